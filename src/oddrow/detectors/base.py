@@ -1,0 +1,95 @@
+"""What goes into a detector and what comes out. Arrays only: no files, frames or words."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+class Feature(msgspec.Struct, frozen=True):
+    """One modelled quantity. A column gives none, one or several."""
+
+    type: Literal["number", "count", "binary", "category"]
+    counts: tuple[int, ...] = ()
+    """Binary and category: rows of the whole table at each level, largest first."""
+
+    @property
+    def levels(self) -> int:
+        """How many levels are known. This is also the code of a level that is not."""
+        return len(self.counts)
+
+    @property
+    def discrete(self) -> bool:
+        return self.type in ("binary", "category")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Rows as numbers, never infinite, with NaN for a missing cell.
+
+    A number is in its column's own units and may be as large as float64 allows. A count is not negative.
+    A binary is 0 or 1. A category is a code from 0 to `levels`, and `levels` stands for any other value.
+    """
+
+    features: tuple[Feature, ...]
+    values: Floats
+    """Shape (features, rows), so that each feature is contiguous."""
+    table_rows: int | None = None
+    """Rows of the table that `Feature.counts` were taken from, when these rows are there to learn from."""
+
+    def __len__(self) -> int:
+        return int(self.values.shape[1])
+
+    def take(self, rows: Ints | NDArray[np.bool_] | slice) -> "Encoded":
+        return Encoded(self.features, np.ascontiguousarray(self.values[:, rows]), self.table_rows)
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Why rows score as they do. Both arrays have shape (features, rows)."""
+
+    surprise: Floats
+    """Finite, and near 0 for an ordinary cell. The largest in a row is the most blamed."""
+    expected: Floats
+    """The value that the model would have expected, encoded as in `Encoded.values`."""
+
+
+class Scorer(msgspec.Struct, frozen=True, dict=True, eq=False):
+    """What a detector has learned.
+
+    The fields are saved in the model file as they are, so they hold only numbers, strings, numpy arrays,
+    lists and other structs, and never training rows. `__post_init__` raises ValueError if they do not fit
+    together. What can be derived from them belongs in a `cached_property`.
+    """
+
+    features: tuple[Feature, ...]
+
+    def score(self, rows: Encoded) -> Floats:
+        """Finite, higher if odder, and the same to the last bit whatever other rows come along."""
+        raise NotImplementedError
+
+    def blame(self, rows: Encoded) -> Blame:
+        raise NotImplementedError
+
+    def floor(self) -> float:
+        """Only a row that scores above this may be flagged: the edge of the candidate set."""
+        return -np.inf
+
+    def score_learned(self, rows: Encoded) -> tuple[Floats, float]:
+        """Scores and floor when `rows` are the whole table, and exactly the rows that were learned from."""
+        return self.score(rows), self.floor()
+
+
+class Detector(Protocol):
+    """A method and its settings."""
+
+    scorer: ClassVar[type[Scorer]]
+    sample_rows: ClassVar[int]
+    """The most rows worth learning from. A larger table is sampled."""
+
+    def fit(self, rows: Encoded, rng: np.random.Generator) -> Scorer: ...

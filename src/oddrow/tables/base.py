@@ -1,0 +1,48 @@
+"""What every source of rows looks like to the layers above."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read a source, where that cannot be found out."""
+
+    sep: str | None
+    encoding: str | None
+    sheet: str | None
+    header_row: int | None
+    no_header: bool
+    table_name: str | None
+    query: str | None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table, with their cells as given."""
+
+    cells: pa.RecordBatch
+    lines: NDArray[np.int64] | None = None
+    """Where a person finds each row in their file, counted from 1. None if it is not a file."""
+    progress: float = 1.0
+    """Roughly the share of the table that has been read, this batch included."""
+
+
+class Table(ABC):
+    """Rows that can be read any number of times, always in the same order."""
+
+    name: str
+    """What to call the table in messages. Never holds a password."""
+    schema: pa.Schema
+    """The schema of every batch. Column names are unique."""
+    notices: list[str]
+    """What was guessed or skipped. Complete after one full reading; further readings add nothing."""
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        """The rows, in batches of bounded size and never empty, with all columns or just `columns`."""
