@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -42,7 +43,14 @@ class Table(ABC):
     """The schema of every batch. Column names are unique."""
     notices: list[str]
     """What was guessed or skipped. Complete after one full reading; further readings add nothing."""
+    origin: Path | None = None
+    """The file or folder that holds the rows, which no output may replace."""
 
     @abstractmethod
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """The rows, in batches of bounded size and never empty, with all columns or just `columns`."""
+
+    def note(self, notice: str) -> None:
+        """Add a notice, unless an earlier reading has."""
+        if notice not in self.notices:
+            self.notices.append(notice)

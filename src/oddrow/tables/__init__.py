@@ -1,0 +1,16 @@
+"""Files, frames and databases to Arrow batches, and back."""
+
+from oddrow.tables.base import Batch, ReadOptions, Table
+from oddrow.tables.opening import open_table
+from oddrow.tables.output import Output, check_output, open_output, refuse_overwriting
+
+__all__ = [
+    "Batch",
+    "Output",
+    "ReadOptions",
+    "Table",
+    "check_output",
+    "open_output",
+    "open_table",
+    "refuse_overwriting",
+]

@@ -1,0 +1,164 @@
+"""Where the records of delimited text begin and end, and on which line.
+
+pyarrow counts records, not lines, and reads on past a quote that is never closed. Knowing the
+boundaries also lets it parse one batch at a time, with nothing read ahead.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.errors import OddrowError
+from oddrow.tables import limits
+
+Bytes = NDArray[np.uint8]
+Positions = NDArray[np.int64]
+
+_QUOTE, _LF, _CR = b'"\n\r'
+
+
+@dataclass(frozen=True)
+class Records:
+    """Records of one block. Each runs from its start to its end, line break included."""
+
+    block: bytes
+    sep: str
+    starts: Positions
+    ends: Positions
+    lines: Positions
+    progress: float
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, which: slice | NDArray[np.bool_]) -> "Records":
+        return Records(
+            self.block, self.sep, self.starts[which], self.ends[which], self.lines[which], self.progress
+        )
+
+    def pieces(self) -> Iterator[memoryview]:
+        """The bytes of the records, in as few pieces as their gaps allow."""
+        gap = self.starts[1:] != self.ends[:-1]
+        view = memoryview(self.block)
+        for start, end in zip(
+            self.starts[np.append(True, gap)], self.ends[np.append(gap, True)], strict=True
+        ):
+            yield view[start:end]
+
+    def cells(self, index: int) -> list[str]:
+        """One record, cut short past the limit on columns. Slow: for the head and for messages."""
+        sep = re.escape(self.sep)
+        record = self.block[self.starts[index] : self.ends[index]].decode().rstrip("\r\n")
+        found = re.finditer(f'{sep}(?:"((?:[^"]++|"")*+)")?([^{sep}]*)', self.sep + record)
+        return [
+            (cell[1] or "").replace('""', '"') + cell[2] for cell in islice(found, limits.MAX_COLUMNS + 1)
+        ]
+
+    def blank(self) -> NDArray[np.bool_]:
+        """Which records hold nothing but separators, spaces and empty quotes."""
+        data = np.frombuffer(self.block, np.uint8)
+        filler = f"{self.sep} \t\r\n"
+        blank = np.ones(len(self), np.bool_)
+        for offset in range(3):
+            blank &= _among(data[np.minimum(self.starts + offset, self.ends - 1)], filler + '"')
+        pattern = re.compile(f'(?:[{re.escape(filler)}]++|" *+"(?!"))*+'.encode())
+        for index in np.flatnonzero(blank):
+            blank[index] = pattern.fullmatch(self.block, self.starts[index], self.ends[index]) is not None
+        return blank
+
+
+def split_records(
+    blocks: Iterable[tuple[bytes, float]],
+    sep: str,
+    name: str,
+    note: Callable[[str], None],
+    *,
+    quoted: bool = True,
+) -> Iterator[Records]:
+    """Regroup blocks of UTF-8 into whole records. Without `quoted`, every line is a record."""
+    rest, line, noted = b"", 1, False
+    for fresh, progress in chain(blocks, [(None, 1.0)]):
+        if fresh is None and not rest:
+            return
+        block = rest + (b"\n" if fresh is None else fresh)
+        data = np.frombuffer(block, np.uint8)
+        breaks = _line_breaks(block, data)
+        quotes = _active_quotes(data, sep) if quoted and b'"' in block else breaks[:0]
+        closing = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        ends = breaks[closing] + 1
+        edges = np.append(0, ends)
+        lines = line + np.append(0, closing + 1)
+
+        for first, last in np.searchsorted(breaks, _closed_early(data, quotes[quotes < edges[-1]], sep)):
+            if first != last:
+                raise _unclosed(name, line + first)
+            if not noted:
+                noted = True
+                note(
+                    f"{name}, line {line + first}: text follows a closing quote. Such cells are read without the quotes."
+                )
+
+        too_long = np.diff(edges, append=len(block)) > limits.MAX_ROW_BYTES
+        rest, line = block[edges[-1] :], int(lines[-1])
+        if len(quotes) % 2 and (fresh is None or too_long[-1]):
+            raise _unclosed(name, line + np.count_nonzero((breaks >= edges[-1]) & (breaks < quotes[-1])))
+        if too_long.any():
+            raise OddrowError(
+                f"{name}, line {lines[too_long][0]}: a row of more than {limits.MAX_ROW_BYTES >> 20} MiB. "
+                "Shorten or remove its longest cells."
+            )
+        if len(ends):
+            yield Records(block, sep, edges[:-1], ends, lines[:-1], progress)
+
+
+def _unclosed(name: str, line: int) -> OddrowError:
+    return OddrowError(
+        f"{name}, line {line}: a quote opens a cell and is not closed at its end. "
+        'Close it, and write a quote inside a quoted cell twice ("").'
+    )
+
+
+def _among(data: Bytes, characters: str) -> NDArray[np.bool_]:
+    table = np.zeros(256, np.bool_)
+    table[list(characters.encode())] = True
+    return table[data]
+
+
+def _line_breaks(block: bytes, data: Bytes) -> Positions:
+    """The last byte of each line end. A final CR waits for the LF that may follow."""
+    feeds = np.flatnonzero(data == _LF)
+    if b"\r" not in block:
+        return feeds
+    returns = np.flatnonzero(data[:-1] == _CR)
+    return np.sort(np.concatenate([feeds, returns[data[returns + 1] != _LF]]), kind="stable")
+
+
+def _active_quotes(data: Bytes, sep: str) -> Positions:
+    """The quotes that open and close cells, in turn. A doubled quote closes and opens again."""
+    quotes = np.flatnonzero(data == _QUOTE)
+    begins_cell = _among(data[quotes - 1], f"{sep}\r\n") | (quotes == 0)
+    if (begins_cell | (np.diff(quotes, prepend=-2) == 1))[::2].all():
+        return quotes
+    # A quote within an unquoted cell, as in 5" nail, is an ordinary character.
+    active: list[int] = []
+    for position, begins in zip(quotes.tolist(), begins_cell.tolist(), strict=True):
+        if begins or len(active) % 2 or (active and active[-1] == position - 1):
+            active.append(position)
+    return np.array(active, np.int64)
+
+
+def _closed_early(data: Bytes, quotes: Positions, sep: str) -> Positions:
+    """The pairs of quotes that are followed by more text in the same cell. Shape (pairs, 2)."""
+    pairs = quotes.reshape(-1, 2)
+    after = pairs[:, 1] + 1
+    early = ~_among(data[after], f'{sep}"\r\n')
+    padded = np.flatnonzero(early)
+    early[padded] = (data[after[padded]] != ord(" ")) | ~_among(
+        data[np.minimum(after[padded] + 1, len(data) - 1)], f"{sep} \r\n"
+    )
+    found: Positions = pairs[early]
+    return found
