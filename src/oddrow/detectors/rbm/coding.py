@@ -1,0 +1,93 @@
+"""Which visible unit each feature gets, and the way from values to cells and back."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.base import Encoded, Feature, Floats
+from oddrow.detectors.rbm.kernels import to_cells
+from oddrow.detectors.rbm.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise
+from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
+
+MAX_SLOTS = 4096
+"""Softmax units, shared out among all the categories."""
+MAX_RAW_MEAN = 10
+MAX_RAW_DISPERSION = 3
+"""A count is modelled as it is while its mean, and its variance over its mean, are within these."""
+
+
+class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
+    """Every array has shape (features,). Only Gaussian units use their centre and spread."""
+
+    kinds: NDArray[np.int64]
+    widths: NDArray[np.int64]
+    centres: NDArray[np.float64]
+    spreads: NDArray[np.float64]
+
+    @classmethod
+    def learn(cls, rows: Encoded) -> "Coding":
+        categories = sum(feature.type == "category" for feature in rows.features)
+        slots = int(np.clip(MAX_SLOTS // max(categories, 1), 8, 128))
+        choices = (_choose(*pair, slots) for pair in zip(rows.features, rows.values, strict=True))
+        return cls(*map(np.array, zip(*choices, strict=True)))
+
+    def fits(self, features: tuple[Feature, ...]) -> bool:
+        """Whether the kernels, which check no bounds, can read these features through this coding."""
+        arrays = (self.kinds, self.widths, self.centres, self.spreads)
+        return all(array.shape == (len(features),) for array in arrays) and all(
+            kind in _KINDS[feature.type] and 1 <= width <= _most_slots(feature) and spread > 0
+            for feature, kind, width, _, spread in zip(features, *arrays, strict=True)
+        )
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.kinds, self.widths)
+
+    def training_cells(self, rows: Encoded) -> Floats:
+        """Shape (rows, features), clipped so that no single value can swamp a gradient."""
+        cells = np.empty(rows.values.shape)
+        for j, (kind, values) in enumerate(zip(self.kinds, rows.values, strict=True)):
+            if kind >= POISSON:
+                values = np.minimum(values, bulk(values)[-1])
+            to_cells(values, kind, self.widths[j], self.centres[j], self.spreads[j], cells[j])
+            if kind == GAUSSIAN:
+                cells[j] = cells[j].clip(-CLIP, CLIP)
+        return cells.T.copy()
+
+    def typical(self, feature: int, mean: Floats) -> Floats:
+        """The value that stands for a mean of the feature's units, given with shape (rows, width)."""
+        kind = self.kinds[feature]
+        if kind == GAUSSIAN:
+            return unstandardise(mean[:, 0], self.centres[feature], self.spreads[feature])
+        if kind == SOFTMAX:
+            return np.asarray(mean.argmax(axis=1), dtype=np.float64)
+        return np.rint(np.expm1(mean[:, 0].clip(max=700)) if kind == LOG_POISSON else mean[:, 0])
+
+
+_KINDS = {
+    "number": (GAUSSIAN,),
+    "count": (GAUSSIAN, POISSON, LOG_POISSON),
+    "binary": (BERNOULLI,),
+    "category": (SOFTMAX,),
+}
+
+
+def _most_slots(feature: Feature) -> int:
+    return max(feature.levels, 1) if feature.type == "category" else 1
+
+
+def _choose(feature: Feature, values: Floats, slots: int) -> tuple[int, int, float, float]:
+    """Kind, width, centre and spread."""
+    if feature.type == "binary":
+        return BERNOULLI, 1, 0.0, 1.0
+    if feature.type == "category":
+        # The rarest level is always in the pool, so an unseen level is odder than it in any context.
+        return SOFTMAX, own_levels(values, min(slots, _most_slots(feature)) - 1) + 1, 0.0, 1.0
+    mean, spread = centre_and_spread(values)
+    # Counts that keep well away from zero, such as ages or years, would all compress to the same value.
+    if feature.type == "number" or mean > max(MAX_RAW_MEAN, 2 * spread):
+        return GAUSSIAN, 1, mean, spread
+    raw = mean == 0 or (mean <= MAX_RAW_MEAN and spread <= np.sqrt(MAX_RAW_DISPERSION * mean))
+    return POISSON if raw else LOG_POISSON, 1, 0.0, 1.0

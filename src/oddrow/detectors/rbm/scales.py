@@ -1,0 +1,72 @@
+"""Putting numbers and levels on a scale that a model can learn from, whatever their size or number."""
+
+import math
+
+import numpy as np
+
+from oddrow.detectors.base import Feature, Floats
+from oddrow.detectors.compiled import kernel
+
+CLIP = 5.0
+"""Standard deviations at which a value is clipped for learning."""
+FAR = 30.0
+"""Standard deviations beyond which distance counts on a log scale, so that its square stays finite."""
+GROSS = 20.0
+"""How many times the reach of the other values makes a value too gross to set a scale by."""
+UNSEEN = 0.5
+"""The count given to a level that was never seen."""
+
+
+def bulk(values: Floats) -> Floats:
+    """The values that are neither missing nor gross; a single zero if there are none."""
+    values = np.sort(values[~np.isnan(values)])
+    if len(values) == 0:
+        return np.zeros(1)
+    # Halves, here and below, because the difference of two finite values can overflow.
+    distance = np.abs(values / 2 - values[len(values) // 2] / 2)
+    # Distinct distances, so that a column that is nearly all zeros keeps its other values.
+    distinct = np.unique(distance[distance > 0])
+    reach = distinct[int(0.9 * (len(distinct) - 1))] if len(distinct) else 0.0
+    return np.asarray(values[distance / GROSS <= reach])
+
+
+def centre_and_spread(values: Floats) -> tuple[float, float]:
+    """Mean and population standard deviation of the bulk. A constant has a spread of 1."""
+    values = bulk(values)
+    if values[0] == values[-1]:
+        return float(values[0]), 1.0
+    size = np.abs(values).max()
+    return float((values / size).mean() * size), max(float((values / size).std() * size), 1e-300)
+
+
+@kernel
+def standardise(values: Floats, centre: float, spread: float, out: Floats) -> None:
+    far = False
+    for i in range(len(values)):
+        out[i] = (values[i] / 2 - centre / 2) / (spread / 2)
+        far |= abs(out[i]) > FAR
+    if far:
+        for i in range(len(values)):
+            if abs(out[i]) > FAR:
+                log_distance = math.log(abs(values[i] / 2 - centre / 2)) - math.log(spread / 2)
+                out[i] = math.copysign(FAR * (1 + log_distance - math.log(FAR)), out[i])
+
+
+def unstandardise(z: Floats, centre: float, spread: float) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(centre + spread * z)
+
+
+def own_levels(codes: Floats, most: int) -> int:
+    """How many of the commonest levels to model singly: at most `most`, and all of them found in `codes`.
+
+    The other levels share one more slot, the pool.
+    """
+    found = np.bincount(codes[codes < most].astype(np.int64), minlength=most + 1)
+    return int(np.argmin(found > 0))
+
+
+def pool_surprise(feature: Feature, own: int) -> Floats:
+    """-log p(level | its slot) for each code, the unseen one last. It comes from the whole table's counts."""
+    pooled = np.array([*feature.counts[own:], UNSEEN]).clip(min=UNSEEN)
+    return np.concatenate([np.zeros(own), np.log(pooled.sum() / pooled)])

@@ -1,0 +1,133 @@
+"""A trained machine: free energy, embedding and blame."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.base import Blame, Encoded, Floats, Ints, Scorer
+from oddrow.detectors.rbm.coding import Coding
+from oddrow.detectors.rbm.kernels import project, sum_softplus
+from oddrow.detectors.rbm.machine import Machine
+from oddrow.detectors.rbm.scales import pool_surprise
+from oddrow.detectors.rbm.units import SOFTMAX, Mask, sigmoid
+
+BATCH = 1024
+"""Rows at a time wherever each needs a value for every hidden state or visible unit."""
+
+
+class Curves(msgspec.Struct, frozen=True):
+    """Mean loss in nats after each of `steps`.
+
+    The loss is the negative log-likelihood, or with more than 10 hidden units that of a row's reconstruction.
+    """
+
+    steps: list[int]
+    training: list[float]
+    held_out: list[float]
+    """Empty if no rows were held out."""
+    kept: int
+    """The step whose parameters were kept."""
+
+
+class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
+    coding: Coding
+    visible_bias: NDArray[np.float64]
+    hidden_bias: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    """Shape (visible units, hidden units)."""
+    offset: float
+    """Added to the free energy so that fits share a scale: log Z, or a stand-in where that is out of reach."""
+    curves: Curves
+
+    def __post_init__(self) -> None:
+        if not self.coding.fits(self.features):
+            raise ValueError("the visible units do not match the features")
+        visible, hidden = int(self.coding.widths.sum()), self.hidden_bias.size
+        shapes = (self.visible_bias.shape, self.hidden_bias.shape, self.weights.shape)
+        if shapes != ((visible,), (hidden,), (visible, hidden)):
+            raise ValueError("the weights and biases do not match the units")
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(self.coding.units, self.visible_bias, self.hidden_bias, self.weights)
+
+    def free_energy(self, rows: Encoded) -> Floats:
+        """F(x) = sum_i E_i(x_i) - sum_k softplus(b_k + sum_i u_ik(x_i)), with missing cells summed out."""
+        energy, drive, incomplete = self._project(rows.values)
+        activation = self.hidden_bias + drive
+        hidden = sum_softplus(activation)
+        for batch, missing in _batches(rows, incomplete):
+            hidden[batch] = self.machine.inference.sum_out(activation[batch], missing)
+        return energy - hidden
+
+    def score(self, rows: Encoded) -> Floats:
+        return self.free_energy(rows) + self.offset
+
+    def embed(self, rows: Encoded) -> Floats:
+        """P(h_k = 1 | row), of shape (rows, hidden)."""
+        _, drive, incomplete = self._project(rows.values)
+        activation = self.hidden_bias + drive
+        posterior = sigmoid(activation)
+        for batch, missing in _batches(rows, incomplete):
+            posterior[batch] = self.machine.inference.posterior(activation[batch], missing)
+        return posterior
+
+    def blame(self, rows: Encoded) -> Blame:
+        """A cell's surprise is log p(expected | rest of the row) - log p(cell | rest of the row)."""
+        surprise, expected = np.zeros(rows.values.shape), np.zeros(rows.values.shape)
+        inference = self.machine.inference
+        activations = self.hidden_bias + self._project(rows.values)[1]
+        for batch, missing in _batches(rows, np.ones(len(rows), dtype=bool)):
+            activation = activations[batch]
+            hidden = inference.sum_out(activation, missing)
+            for j in range(len(self.features)):
+                energy, drive, _ = self._project(rows.values[j, batch][None], j)
+                rest, without = activation - drive, missing | (np.arange(len(self.features)) == j)
+                expected[j, batch] = self._likeliest(j, inference.expect(rest, without, j))
+                repaired_energy, drive, _ = self._project(expected[j, batch][None], j)
+                fall = (energy - hidden) - (repaired_energy - inference.sum_out(rest + drive, missing))
+                surprise[j, batch] = np.where(missing[:, j], 0, fall.clip(min=0))
+        return Blame(surprise, expected)
+
+    @cached_property
+    def _pools(self) -> dict[int, Floats]:
+        categories = np.flatnonzero(self.coding.kinds == SOFTMAX).tolist()
+        return {j: pool_surprise(self.features[j], self.coding.widths[j] - 1) for j in categories}
+
+    def _project(self, values: Floats, first: int = 0) -> tuple[Floats, Floats, Mask]:
+        """`project`, plus each level's surprise within its pool. `values` begin at feature `first`."""
+        coding, span = self.coding, slice(first, first + len(values))
+        arrays = (coding.kinds, coding.units.starts, coding.widths, coding.centres, coding.spreads)
+        kinds, starts, widths, centres, spreads = (array[span] for array in arrays)
+        energy, drive, incomplete = project(
+            np.ascontiguousarray(values),
+            kinds,
+            starts,
+            widths,
+            centres,
+            spreads,
+            self.visible_bias,
+            self.weights,
+        )
+        for j in np.flatnonzero(kinds == SOFTMAX).tolist():
+            pooled = np.flatnonzero(values[j] >= widths[j] - 1)
+            energy[pooled] += self._pools[first + j].take(values[j, pooled].astype(np.int64), mode="clip")
+        return energy, drive, incomplete
+
+    def _likeliest(self, feature: int, mean: Floats) -> Floats:
+        if feature in self._pools:
+            # The pool's slot stands for its commonest level, which has only a share of it.
+            mean = mean * np.exp(-self._pools[feature][: mean.shape[1]])
+        value = self.coding.typical(feature, mean)
+        return np.rint(value.clip(min=0)) if self.features[feature].type == "count" else value
+
+
+def _batches(rows: Encoded, chosen: Mask) -> Iterator[tuple[Ints, Mask]]:
+    """The chosen rows a batch at a time, and which of their cells are missing."""
+    indices = np.flatnonzero(chosen)
+    for first in range(0, len(indices), BATCH):
+        batch = indices[first : first + BATCH]
+        yield batch, np.isnan(rows.values.take(batch, axis=1)).T.copy()
