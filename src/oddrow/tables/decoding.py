@@ -33,7 +33,8 @@ class Text:
                 block = block.removeprefix(codecs.BOM_UTF8)
                 if b"\0" in block[:1024]:
                     raise OddrowError(
-                        f"{self._file.name} is not text. Give CSV, TSV, JSON Lines, Excel, Parquet or SQLite, "
+                        f"{self._file.name} is not text. "
+                        "Give CSV, TSV, JSON Lines, Excel, Parquet or SQLite, "
                         "or name its encoding with --encoding."
                     )
             yield block, progress
@@ -76,7 +77,8 @@ class Text:
         encoding = codecs.lookup(guess["encoding"] or "utf-8").name
         if encoding == "cp1252":
             self._note(
-                f"{self._file.name} is not UTF-8 and was read as cp1252. If letters look wrong, give --encoding."
+                f"{self._file.name} is not UTF-8 and was read as cp1252. "
+                "If letters look wrong, give --encoding."
             )
         return "utf-8" if encoding == "ascii" else encoding
 

@@ -117,7 +117,8 @@ class DelimitedTable(Table):
                     else "Is the row cut short, or a note that should be removed?"
                 )
                 return OddrowError(
-                    f"{self.name}, line {line}: {counted(found, 'cell')} where the header has {width}. {question} "
+                    f"{self.name}, line {line}: {counted(found, 'cell')} where the header has {width}. "
+                    f"{question} "
                     "If the separator or the header was misjudged, give --sep or --header-row."
                 )
         return OddrowError(f"{self.name}, from line {records.lines[0]}: {error}. Export the file again.")

@@ -64,11 +64,13 @@ def find_header(rows: Sequence[Row], name: str, options: ReadOptions, note: Call
     if index and (_looks_like_data(header) or _recurs(header, body)):
         raise OddrowError(
             f"{name}: cannot tell where the header is. Line {rows[0].line} has too few cells, and line "
-            f"{header.line} looks like data. Give --header-row or --no-header, or --sep if the cells are split wrongly."
+            f"{header.line} looks like data. "
+            "Give --header-row or --no-header, or --sep if the cells are split wrongly."
         )
     if index:
         note(
-            f"{place}: taken as the header, and the text above it skipped. If that is wrong, give --header-row."
+            f"{place}: taken as the header, and the text above it skipped. "
+            "If that is wrong, give --header-row."
         )
     elif not chosen and _looks_like_data(header):
         note(f"{place}: taken as the header, but it looks like data. If it is, give --no-header.")

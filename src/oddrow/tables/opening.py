@@ -38,7 +38,7 @@ def open_table(source: object, **options: Unpack[ReadOptions]) -> Table:
         _check_options(options, "a table that is already open")
         return source
     if isinstance(source, str) and (uri := _URI.match(source)):
-        return _open_uri(source, uri[1].lower(), options)
+        return _open_uri(source, uri[1].lower().partition("+")[0], options)
     if isinstance(source, str | os.PathLike):
         return _open_path(os.fsdecode(source), options)
 
@@ -68,6 +68,11 @@ def _open_uri(uri: str, scheme: str, options: ReadOptions) -> Table:
 def _open_path(name: str, options: ReadOptions) -> Table:
     if not name or "\0" in name:
         raise OddrowError(f"{name!r} is not a file name. Name the table to read.")
+    if re.search(r":.*@|password\s*=", name, re.IGNORECASE) and not os.path.lexists(name):
+        raise OddrowError(
+            "There is no such file, and its name is not shown since it may hold a password. "
+            "Write a database as postgresql://user:password@host/database."
+        )
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (the method raises for an unknown user)
     source: File | Path
     with reading(name):

@@ -68,7 +68,8 @@ class ParquetTable(Table):
         for part in self._parts[1:]:
             if odd := set(part.schema.names) ^ set(schema.names):
                 raise OddrowError(
-                    f"Only one of {first.file.name} and {part.file.name} has the column {min(odd)!r}. {remedy}"
+                    f"Only one of {first.file.name} and {part.file.name} has the column {min(odd)!r}. "
+                    f"{remedy}"
                 )
             try:
                 schema = pa.unify_schemas([schema, part.schema], promote_options="permissive")

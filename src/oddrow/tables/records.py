@@ -49,11 +49,13 @@ class Records:
         ):
             yield view[start:end]
 
+    def text(self, index: int) -> str:
+        return self.block[self.starts[index] : self.ends[index]].decode().rstrip("\r\n")
+
     def cells(self, index: int) -> list[str]:
         """One record, cut short past the limit on columns. Slow: for the head and for messages."""
         sep = re.escape(self.sep)
-        record = self.block[self.starts[index] : self.ends[index]].decode().rstrip("\r\n")
-        found = re.finditer(f'{sep}(?:"((?:[^"]++|"")*+)")?([^{sep}]*)', self.sep + record)
+        found = re.finditer(f'{sep}(?:"((?:[^"]++|"")*+)")?([^{sep}]*)', self.sep + self.text(index))
         return [
             (cell[1] or "").replace('""', '"') + cell[2] for cell in islice(found, limits.MAX_COLUMNS + 1)
         ]
@@ -99,13 +101,14 @@ def split_records(
             if not noted:
                 noted = True
                 note(
-                    f"{name}, line {line + first}: text follows a closing quote. Such cells are read without the quotes."
+                    f"{name}, line {line + first}: text follows a closing quote. "
+                    "Such cells are read without the quotes."
                 )
 
         too_long = np.diff(edges, append=len(block)) > limits.MAX_ROW_BYTES
         rest, line = block[edges[-1] :], int(lines[-1])
         if len(quotes) % 2 and (fresh is None or too_long[-1]):
-            raise _unclosed(name, line + np.count_nonzero((breaks >= edges[-1]) & (breaks < quotes[-1])))
+            raise _unclosed(name, line)
         if too_long.any():
             raise OddrowError(
                 f"{name}, line {lines[too_long][0]}: a row of more than {limits.MAX_ROW_BYTES >> 20} MiB. "

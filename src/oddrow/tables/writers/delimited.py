@@ -51,7 +51,8 @@ class DelimitedOutput:
         if not self._notified:
             self._notified = True
             self._notify(
-                "Cells that a spreadsheet would run as formulas got a leading apostrophe. --raw turns that off."
+                "Cells that a spreadsheet would run as formulas got a leading apostrophe. "
+                "--raw turns that off."
             )
 
     def _write(self, columns: list[pl.Series]) -> None:

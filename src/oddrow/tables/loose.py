@@ -1,0 +1,60 @@
+"""Sources in which every cell has a type of its own: JSON Lines and SQLite."""
+
+import json
+from collections.abc import Mapping, Sequence
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from oddrow.tables import arrays, limits
+from oddrow.tables.spool import SpooledTable
+
+
+class LooseTable(SpooledTable):
+    """Cells are kept as text, and a column gets the narrowest type that holds all of them exactly."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.schema = pa.schema([])
+        self._types: dict[str, set[type]] = {}
+        self._largest: dict[str, int] = {}
+
+    def add(self, columns: Mapping[str, Sequence[Any]], lines: NDArray[np.int64] | None = None) -> None:
+        spelled = []
+        for name, values in columns.items():
+            types = set(map(type, values)) - {NoneType}
+            self._types.setdefault(name, set()).update(types)
+            if int in types:
+                largest = max(abs(value) for value in values if type(value) is int)
+                self._largest[name] = max(largest, self._largest.get(name, 0))
+            if types <= {int, float}:
+                values = [None if value is None else repr(value) for value in values]
+            elif types != {str}:
+                values = [_spell(value) for value in values]
+            spelled.append(arrays.texts(values))
+        limits.check_width(len(self._types), self.name)
+        self.schema = pa.schema([self._field(name) for name in self._types])
+        stored = pa.schema([(name, pa.string()) for name in columns])
+        self.append(arrays.assemble(spelled, stored, 0 if lines is None else len(lines)), lines)
+
+    def _field(self, name: str) -> pa.Field:
+        types, largest = self._types[name], self._largest.get(name, 0)
+        if types == {bool}:
+            return pa.field(name, pa.bool_())
+        if types == {int} and largest < 2**63:
+            return pa.field(name, pa.int64())
+        if types and types <= {int, float} and largest <= 2**53:
+            return pa.field(name, pa.float64())
+        nested = types and types <= {list, dict}
+        return pa.field(name, pa.string(), metadata=arrays.JSON_TEXT if nested else None)
+
+
+def _spell(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.hex()
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

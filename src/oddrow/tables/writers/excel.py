@@ -1,0 +1,147 @@
+"""xlsx output."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from oddrow.errors import OddrowError
+from oddrow.tables import arrays
+from oddrow.tables.writers.spelling import as_text
+
+MAX_ROWS = 1_048_575
+MAX_COLUMNS = 16_384
+MAX_CHARACTERS = 32_767
+
+_DIGITS = 15
+_PLAIN_NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_NUMBER_FORMATS: dict[object, str] = {
+    int: "0",
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+}
+_BLAMED = {"bg_color": "#FFC7CE", "font_color": "#9C0006"}
+_ROWS_AT_ONCE = 4096
+
+Cell = str | bool | int | float | date | time | None
+
+
+class ExcelOutput:
+    def __init__(self, book: Any, schema: pa.Schema, name: str, highlight: str | None) -> None:
+        self._name, self._names, self._highlight = name, schema.names, highlight
+        self._sheet = book.add_worksheet("oddrow")
+        self._formats = {
+            (kind, blamed): book.add_format(
+                {"num_format": _NUMBER_FORMATS.get(kind, 0)} | (_BLAMED if blamed else {})
+            )
+            for kind in (str, bool, float, type(None), *_NUMBER_FORMATS)
+            for blamed in (False, True)
+        }
+        self._row = 0
+        self._sheet.freeze_panes(1, 0)
+        bold = book.add_format({"bold": True})
+        for position, field in enumerate(schema):
+            least = 19 if pa.types.is_timestamp(field.type) else 11
+            self._sheet.set_column(position, position, min(max(len(field.name) + 3, least), 50))
+            self._put_text(position, field.name, bold)
+
+    def write(self, cells: pa.RecordBatch) -> None:
+        if self._row + cells.num_rows > MAX_ROWS:
+            raise OddrowError(
+                f"{self._name}: a sheet holds at most {MAX_ROWS:,} rows. "
+                "Give --flagged-only, or write CSV or Parquet."
+            )
+        for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
+            part = cells.slice(start, _ROWS_AT_ONCE)
+            blamed = part[self._highlight].to_pylist() if self._highlight else [None] * part.num_rows
+            for culprit, *row in zip(blamed, *map(_cells, part.columns), strict=True):
+                self._row += 1
+                for position, cell in enumerate(row):
+                    self._put(position, cell, self._names[position] == culprit)
+
+    def add_filter(self) -> None:
+        self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
+
+    def _put(self, position: int, cell: Cell, blamed: bool) -> None:
+        style = self._formats[type(cell), blamed]
+        if isinstance(cell, str):
+            self._put_text(position, cell, style)
+        elif cell is not None or blamed:
+            self._sheet.write(self._row, position, cell, style)
+
+    def _put_text(self, position: int, text: str, style: Any) -> None:
+        if len(text) > MAX_CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * MAX_CHARACTERS:
+            raise OddrowError(
+                f"{self._name}, row {self._row + 1}: "
+                f"the cell in {self._names[position][:80]!r} is longer than the "
+                f"{MAX_CHARACTERS:,} characters that a sheet allows. Write CSV or Parquet."
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # xlsxwriter would copy such text into the file as markup.
+            if self._sheet.write_rich_string(self._row, position, text[0], text[1], text[2:], style):
+                raise OddrowError(
+                    f"{self._name}, row {self._row + 1}: a cell is too long. Write CSV or Parquet."
+                )
+        else:
+            self._sheet.write_string(self._row, position, text, style)
+
+
+@contextmanager
+def excel_output(
+    stream: BinaryIO, schema: pa.Schema, name: str, highlight: str | None
+) -> Iterator[ExcelOutput]:
+    if len(schema) > MAX_COLUMNS:
+        raise OddrowError(f"{name}: a sheet holds at most {MAX_COLUMNS:,} columns. Write CSV or Parquet.")
+    with tempfile.TemporaryDirectory(prefix="oddrow-") as scratch:
+        book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        try:
+            output = ExcelOutput(book, schema, name, highlight)
+            yield output
+            output.add_filter()
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for sheet in book.worksheets():
+                sheet.row_data_fh.close()
+
+
+def _cells(column: pa.Array) -> list[Cell]:
+    """Values that a sheet holds without loss keep their type. The rest are text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    kind, types = column.type, pa.types
+    if types.is_boolean(kind):
+        return list(column.to_pylist())
+    texts = as_text(column).to_pylist()
+    if types.is_floating(kind):
+        return [text if text in (None, "nan", "inf", "-inf") else float(text) for text in texts]
+    if types.is_decimal(kind):
+        return [text and _number(text, re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", text)) for text in texts]
+    if types.is_integer(kind) or arrays.is_text(kind):
+        return [_number(text, text) if text else None for text in texts]
+    if types.is_date(kind) or types.is_time(kind) or (types.is_timestamp(kind) and kind.tz is None):
+        moment = date if types.is_date(kind) else time if types.is_time(kind) else datetime
+        return [text and _moment(text, moment) for text in texts]
+    return list(texts)
+
+
+def _number(text: str, plain: str) -> Cell:
+    if not _PLAIN_NUMBER.fullmatch(plain) or len(plain.lstrip("-").replace(".", "")) > _DIGITS:
+        return text
+    return float(plain) if "." in plain else int(plain)
+
+
+def _moment(text: str, kind: type[date] | type[time]) -> Cell:
+    """A sheet counts days correctly from March 1900, and time to the millisecond."""
+    too_early_or_late = kind is not time and not (re.match(r"\d{4}-", text) and text >= "1900-03")
+    if too_early_or_late or text.partition(".")[2][3:].strip("0"):
+        return text
+    return kind.fromisoformat(text)
