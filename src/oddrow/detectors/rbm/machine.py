@@ -88,7 +88,7 @@ class MeanField:
 
     def fill(self, activation: Floats, missing: Mask) -> tuple[Floats, Floats]:
         """The activation with the missing cells filled in, and each row's sum_{i missing} A_i."""
-        gaps = missing.any(axis=0)
+        gaps = np.asarray(missing.any(axis=0))
         units, kept = self.machine.units.only(gaps), gaps[self.machine.units.owner]
         bias, weights = self.machine.visible_bias[kept], self.machine.weights[kept]
         missing, transposed, filled = missing[:, gaps], weights.T.copy(), activation

@@ -27,6 +27,7 @@ def bulk(values: Floats) -> Floats:
     # Distinct distances, so that a column that is nearly all zeros keeps its other values.
     distinct = np.unique(distance[distance > 0])
     reach = distinct[int(0.9 * (len(distinct) - 1))] if len(distinct) else 0.0
+    reach = max(reach, np.quantile(distance, 0.95, method="lower"))
     return np.asarray(values[distance / GROSS <= reach])
 
 
@@ -70,3 +71,8 @@ def pool_surprise(feature: Feature, own: int) -> Floats:
     """-log p(level | its slot) for each code, the unseen one last. It comes from the whole table's counts."""
     pooled = np.array([*feature.counts[own:], UNSEEN]).clip(min=UNSEEN)
     return np.concatenate([np.zeros(own), np.log(pooled.sum() / pooled)])
+
+
+def xlogx(x: Floats) -> Floats:
+    """x log x, with 0 log 0 = 0."""
+    return np.asarray(x * np.log(np.where(x > 0, x, 1)))

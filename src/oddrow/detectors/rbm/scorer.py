@@ -39,7 +39,7 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
     weights: NDArray[np.float64]
     """Shape (visible units, hidden units)."""
     offset: float
-    """Added to the free energy so that fits share a scale: log Z, or a stand-in where that is out of reach."""
+    """Added to the free energy so that fits share a scale: log Z, or a stand-in if that is out of reach."""
     curves: Curves
 
     def __post_init__(self) -> None:
@@ -100,17 +100,10 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
     def _project(self, values: Floats, first: int = 0) -> tuple[Floats, Floats, Mask]:
         """`project`, plus each level's surprise within its pool. `values` begin at feature `first`."""
         coding, span = self.coding, slice(first, first + len(values))
-        arrays = (coding.kinds, coding.units.starts, coding.widths, coding.centres, coding.spreads)
-        kinds, starts, widths, centres, spreads = (array[span] for array in arrays)
+        kinds, starts, widths = coding.kinds[span], coding.units.starts[span], coding.widths[span]
+        layout = (kinds, starts, widths, coding.centres[span], coding.spreads[span])
         energy, drive, incomplete = project(
-            np.ascontiguousarray(values),
-            kinds,
-            starts,
-            widths,
-            centres,
-            spreads,
-            self.visible_bias,
-            self.weights,
+            np.ascontiguousarray(values), *layout, self.visible_bias, self.weights
         )
         for j in np.flatnonzero(kinds == SOFTMAX).tolist():
             pooled = np.flatnonzero(values[j] >= widths[j] - 1)

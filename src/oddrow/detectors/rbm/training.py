@@ -13,7 +13,7 @@ from oddrow.detectors.rbm.gradients import contrastive_divergence, exact_gradien
 from oddrow.detectors.rbm.machine import MAX_EXACT, Exact, Machine
 from oddrow.detectors.rbm.scorer import Curves, RBMScorer
 from oddrow.detectors.rbm.settings import Positive, check_settings
-from oddrow.detectors.rbm.units import Units, sigmoid
+from oddrow.detectors.rbm.units import Units
 from oddrow.errors import OddrowError
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
@@ -43,6 +43,8 @@ class RBM:
     """The decay of the velocity, or of Adam's first moment."""
     second_moment: Fraction = 0.995
     """The decay of Adam's second moment."""
+    weight_decay: Annotated[float, Meta(ge=0, le=10)] = 0.0
+    """The L2 penalty on the weights. A machine that is too rich learns the outliers too."""
     held_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
     """The share of rows, up to 1,000, kept back for the second learning curve and early stopping."""
     check_every: Positive = 25
@@ -116,6 +118,7 @@ class RBM:
                 gradient = contrastive_divergence(machine, visible, missing, self.gibbs_steps, rng)
             else:
                 gradient = exact_gradient(machine, visible, missing)
+            gradient[:-1, :-1] -= self.weight_decay * machine.weights
             gradient = gradient.clip(-MAX_GRADIENT, MAX_GRADIENT)
             velocity = self.momentum * velocity + gradient
             if self.optimiser == "adam":
