@@ -1,0 +1,49 @@
+"""Find the odd rows of a table, and say why they are odd."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from oddrow.errors import OddrowError, OddrowNotice
+
+if TYPE_CHECKING:
+    from oddrow import detectors
+    from oddrow.api import fit, scan, schema
+    from oddrow.columns.schema import Schema
+    from oddrow.model import Model, load
+    from oddrow.result import Result
+
+__all__ = [
+    "Model",
+    "OddrowError",
+    "OddrowNotice",
+    "Result",
+    "Schema",
+    "detectors",
+    "fit",
+    "load",
+    "scan",
+    "schema",
+]
+
+_HOMES = {
+    "fit": "api",
+    "scan": "api",
+    "schema": "api",
+    "Schema": "columns.schema",
+    "Model": "model",
+    "load": "model",
+    "Result": "result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on use, so that `oddrow --help` is quick and an extra is needed only by those who use it."""
+    if name in ("detectors", "sklearn", "spark"):
+        return import_module(f"oddrow.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"oddrow.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'oddrow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,8 @@
 """What goes into a detector and what comes out. Arrays only: no files, frames or words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -10,13 +11,15 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
 
 class Feature(msgspec.Struct, frozen=True):
     """One modelled quantity. A column gives none, one or several."""
 
     type: Literal["number", "count", "binary", "category"]
     counts: tuple[int, ...] = ()
-    """Binary and category: rows of the whole table at each level, largest first."""
+    """Binary and category: rows of the whole table at each level. A category has the largest first."""
 
     @property
     def levels(self) -> int:
@@ -59,6 +62,33 @@ class Blame:
     """The value that the model would have expected, encoded as in `Encoded.values`."""
 
 
+class Condition(NamedTuple):
+    """That a feature lies from `low` up to but not including `high`, or equals `low` if the two are equal.
+
+    Both are NaN for "is missing".
+    """
+
+    feature: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """What the rows comparable to some row hold in one feature."""
+
+    rows: int
+    where: tuple[Condition, ...] = ()
+    """What makes them comparable."""
+    given: tuple[int, ...] = ()
+    """The features that `quantiles` were worked out from, when they are a prediction for this very row."""
+    blanks: int = 0
+    levels: tuple[tuple[int, int], ...] = ()
+    """Of a discrete feature: the commonest codes and their rows."""
+    quantiles: tuple[float, ...] = ()
+    """Of any other: the values at QUANTILES."""
+
+
 class Scorer(msgspec.Struct, frozen=True, dict=True, eq=False):
     """What a detector has learned.
 
@@ -75,6 +105,14 @@ class Scorer(msgspec.Struct, frozen=True, dict=True, eq=False):
 
     def blame(self, rows: Encoded) -> Blame:
         raise NotImplementedError
+
+    def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers | None]:
+        """For one feature of each row, the comparable rows, if the method has such a notion."""
+        return [None] * len(rows)
+
+    def threshold(self) -> float | None:
+        """The score above which a row is flagged, if the method knows better than the tail of its scores."""
+        return None
 
     def floor(self) -> float:
         """Only a row that scores above this may be flagged: the edge of the candidate set."""

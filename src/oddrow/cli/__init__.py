@@ -1,0 +1,26 @@
+"""The command line: a thin front over the same model as the Python interface."""
+
+import os
+import signal
+import sys
+
+from oddrow.cli.commands import app
+from oddrow.cli.terminal import tell
+from oddrow.errors import OddrowError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    # As an exception, a polite kill lets scratch files be removed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # The work is spread over threads of our own; idle BLAS threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="oddrow")
+    except OddrowError as error:
+        tell(f"error: {error}")
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        tell("error: out of memory. Use --threads 1, or --ignore columns with very long cells.")
+        sys.exit(BAD_INPUT)

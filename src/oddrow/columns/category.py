@@ -1,0 +1,223 @@
+"""The kinds `category` and `binary`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Self
+
+import msgspec
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from oddrow.columns import blanks
+from oddrow.columns.base import Column, Complaint, Reading, Sample
+from oddrow.columns.cells import Cells
+from oddrow.columns.numerals import parse_numbers
+from oddrow.columns.shapes import has_shape, ruling_shape, wrong_shape
+from oddrow.columns.spelling import Speller, typos, variants
+from oddrow.detectors.base import Feature
+from oddrow.errors import OddrowError
+
+MOST_LEVELS = 100_000
+"""Rarer levels than these are all treated as new."""
+
+Tallies = dict[str, Counter[str]]
+
+_TRUTH = dict.fromkeys("true t yes y 1 on wahr ja j vrai oui verdadero sí si vero sì sim waar".split(), True)
+_TRUTH |= dict.fromkeys("false f no n 0 off falsch nein faux non falso não nao nee onwaar".split(), False)
+
+
+def tally(cells: Cells) -> Counter[str]:
+    """Rows for each spelling, in the order of `cells.values`. Tallies of batches add up."""
+    counts: Counter[str] = Counter()
+    for text, rows in zip(cells.text.to_list(), cells.counts.tolist(), strict=True):
+        if rows:
+            counts[text] += rows
+    return counts
+
+
+def tally_columns(batch: pa.RecordBatch) -> Tallies:
+    columns = {name: Cells.of(batch[name]) for name in batch.schema.names}
+    return {
+        name: tally(cells.distinct() if cells.index is None else cells) for name, cells in columns.items()
+    }
+
+
+def merge_tallies(parts: Iterable[Tallies]) -> Tallies:
+    """The sum. To bound memory, a column with far more spellings than can be levels loses its rarest."""
+    totals: Tallies = {}
+    for part in parts:
+        for name, counts in part.items():
+            totals.setdefault(name, Counter()).update(counts)
+            if len(totals[name]) > 5 * MOST_LEVELS:
+                totals[name] = Counter(dict(totals[name].most_common(2 * MOST_LEVELS)))
+    return totals
+
+
+def _level(text: str, na_is_level: bool) -> str | None:
+    """The level that a cell names, or None for a blank. What file formats change is undone."""
+    word = text.strip().lower()
+    if word in blanks.ANYWHERE or (text.strip() == "NA" and not na_is_level):
+        return None
+    if word in ("true", "false"):
+        return word
+    return (
+        text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text.replace("\r\n", "\n")
+    )
+
+
+class Category(Column, frozen=True, kw_only=True):
+    levels: tuple[str, ...] = ()
+    counts: tuple[int, ...] = ()
+    """Rows at each level, commonest first. Ties keep their order of appearance, so names play no part."""
+    na_is_level: bool = False
+    check_typos: bool = False
+    shape: str | None = None
+    """The shape that a new level must have."""
+
+    def __post_init__(self) -> None:
+        if len(self.levels) != len(self.counts):
+            raise ValueError("every level needs a count")
+
+    @classmethod
+    def offer(cls, sample: Sample) -> Self | None:
+        # In a sample of a larger table, even levels that are well established turn up only once.
+        whole = sample.cells.counts.sum() == sample.table_rows
+        seen_once = sample.share(sample.filled == 1)
+        if not sample.declared and (not sample.filled.any() or seen_once > (0.6 if whole else 0.9)):
+            return None
+        counts = tally(sample.cells)
+        others = [text.strip() for text in counts if text.strip() not in ("", "NA")]
+        abbreviations = sum(bool(re.fullmatch("[A-Z]{2,5}", text)) for text in others)
+        is_truth = all(text.lower() in _TRUTH for text in others)
+        column = cls(
+            name=sample.name,
+            why="",
+            na_is_level=2 * abbreviations > len(others) and not is_truth,
+            shape=ruling_shape(sample) if len(counts) >= 20 else None,
+        )
+        return column.counted(counts)
+
+    def counted(self, spellings: Mapping[str, int]) -> Self:
+        """The column with its levels taken from a tally."""
+        levels: Counter[str] = Counter()
+        for text, rows in spellings.items():
+            if (level := _level(text, self.na_is_level)) is not None:
+                levels[level] += rows
+        _merge(levels, variants(dict(levels.most_common())))
+        misspelt = typos(dict(levels.most_common()))
+        _merge(levels, misspelt or {})
+        kept = levels.most_common(MOST_LEVELS)
+        if self.shape:
+            fits = has_shape(pl.Series([level for level, _ in kept], dtype=pl.String), self.shape)
+            established = max(10, levels.total() / 500)
+            kept = [pair for pair, fit in zip(kept, fits, strict=True) if fit or pair[1] >= established]
+        names = tuple(level for level, _ in kept)
+        listed = ", ".join(name.strip()[:20] for name in names[:3]) + ", ..." * (len(names) > 3)
+        return msgspec.structs.replace(
+            self,
+            why=f"always {listed}" if len(names) == 1 else f"{len(names):,} levels: {listed}",
+            levels=names,
+            counts=tuple(rows for _, rows in kept),
+            check_typos=misspelt is not None,
+        )
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature("category", self.counts),) if self.levels else ()
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(dict(zip(self.levels, self.counts, strict=True)))
+
+    def read(self, cells: Cells) -> Reading:
+        if not self.levels:
+            return Reading([])
+        distinct = cells if cells.index is not None else cells.distinct()
+        levels = [_level(text, self.na_is_level) for text in distinct.text.to_list()]
+        codes = np.array([np.nan if level is None else self._codes.get(level, -1) for level in levels], float)
+        blank, misfit = np.isnan(codes), np.zeros(len(codes), dtype=bool)
+        unknown = np.flatnonzero(codes == -1)
+        for place in unknown:
+            codes[place], misfit[place] = self._unknown(levels[place] or "")
+        if self.shape and len(unknown):
+            misfit[unknown] |= ~has_shape(distinct.text.gather(unknown), self.shape)
+        if distinct is not cells:
+            codes, blank, misfit = distinct.spread(codes), distinct.spread(blank), distinct.spread(misfit)
+        return Reading([codes], blank, misfit)
+
+    def _meant(self, value: str) -> str | None:
+        return self._speller.variant_of(value) or (self._speller.typo_of(value) if self.check_typos else None)
+
+    def _unknown(self, value: str) -> tuple[float, bool]:
+        """The code of a value that is no level, and whether it is a misfit."""
+        meant = self._meant(value)
+        return (len(self.levels), False) if meant is None else (self._codes[meant], True)
+
+    def complain(self, text: str) -> Complaint:
+        value = _level(text, self.na_is_level) or ""
+        if (meant := self._meant(value)) is None:
+            return wrong_shape(self.shape)
+        how = (
+            "differs only in case or spaces from" if self._speller.variant_of(value) else "may be a typo for"
+        )
+        return Complaint(meant, f'{how} "{meant}"', "misspelt")
+
+    def show(self, part: int, value: float) -> str:
+        return self.levels[int(value)].strip()
+
+
+class Binary(Category, frozen=True, kw_only=True):
+    @classmethod
+    def offer(cls, sample: Sample) -> Self | None:
+        if not sample.declared and np.count_nonzero(sample.filled) > 12:
+            return None
+        column = super().offer(sample)
+        if column is None or (sample.declared and len(column.levels) <= 2):
+            return column
+        if sample.declared:
+            raise OddrowError(f"column {sample.name!r} is declared binary, but has {column.why}")
+        return column if len(column.levels) == 2 else None
+
+    def counted(self, spellings: Mapping[str, int]) -> Self:
+        column = super().counted(spellings)
+        if not self.levels:
+            return column
+        # A third value that only the whole table shows stays a misfit.
+        return msgspec.structs.replace(
+            column, levels=column.levels[:2], counts=column.counts[:2], why=self.why
+        )
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature("binary", (*self.counts, 0)[:2]),) if self.levels else ()
+
+    def _unknown(self, value: str) -> tuple[float, bool]:
+        if meant := self._meant(value):
+            return self._codes[meant], True
+        truths = [_TRUTH.get(level.strip().lower()) for level in self.levels]
+        truth = _TRUTH.get(value.strip().lower())
+        if truth is not None and set(truths) == {True, False}:
+            return truths.index(truth), False
+        *numbers, number = parse_numbers(Cells(pl.Series([*self.levels, value]).str.replace(",", ".")), ".")
+        return (numbers.index(number), False) if number in numbers else (np.nan, True)
+
+    def complain(self, text: str) -> Complaint:
+        if self._meant(_level(text, self.na_is_level) or ""):
+            return super().complain(text)
+        either = " or ".join(level.strip() for level in self.levels)
+        return Complaint(either, f"a new value, where the others are {either}", "a new value")
+
+    def show(self, part: int, value: float) -> str:
+        return super().show(part, min(value, len(self.levels) - 1))
+
+
+def _merge(levels: Counter[str], meant: Mapping[str, str]) -> None:
+    for value in sorted(meant, key=levels.__getitem__):
+        levels[meant[value]] += levels.pop(value)

@@ -1,0 +1,103 @@
+"""One column of a batch, in a form that is the same whatever format carried it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+T = TypeVar("T", bound=np.generic)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells as numbers, instants or text. Text is held once per distinct value, and so parsed once."""
+
+    values: pl.Series
+    index: NDArray[np.integer] | None = None
+    """Each row's place in `values`. None when there is a value for every row."""
+
+    @classmethod
+    def of(cls, array: pa.Array) -> "Cells":
+        if pa.types.is_dictionary(array.type):
+            values, index = _simplified(array.dictionary), _series(array.indices)
+            if index.has_nulls():
+                values, index = values.extend_constant(None, 1), index.cast(pl.Int64).fill_null(len(values))
+            return cls(values, index.to_numpy())
+        if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+            return cls.of(array.dictionary_encode())
+        return cls(_simplified(array))
+
+    def spread(self, by_value: NDArray[T], out: NDArray[T] | None = None) -> NDArray[T]:
+        """From one entry for each of `values` to one for each row."""
+        if self.index is not None:
+            return by_value.take(self.index, out=out, mode="clip")  # The default mode writes `out` twice.
+        if out is not None:
+            out[:] = by_value
+        return by_value
+
+    def distinct(self) -> "Cells":
+        """The same rows, with each value once, in order of first appearance."""
+        rows = self.values if self.index is None else self.values.gather(self.index)
+        encoded = rows.rechunk().to_arrow().dictionary_encode(null_encoding="encode")
+        return Cells(_series(encoded.dictionary), _series(encoded.indices).to_numpy())
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == pl.String
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """Rows for each of `values`."""
+        if self.index is None:
+            return np.ones(len(self.values), dtype=np.int64)
+        return np.bincount(self.index.astype(np.intp), minlength=len(self.values))
+
+    @cached_property
+    def text(self) -> pl.Series:
+        """Each of `values` as a CSV file would spell it, and "" for a null."""
+        values = self.values
+        if values.dtype.is_float():
+            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
+        if values.dtype == pl.Datetime:
+            spelled = values.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+            return spelled.fill_null("")
+        return values.cast(pl.String).fill_null("")
+
+    def row_text(self) -> list[str]:
+        return (self.text if self.index is None else self.text.gather(self.index)).to_list()
+
+
+def _series(array: pa.Array) -> pl.Series:
+    return pl.Series("cell", array)
+
+
+def _simplified(array: pa.Array) -> pl.Series:
+    """Integers, 64-bit floats and instants stay as they are. All else becomes text."""
+    kind = array.type
+    if pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_timestamp(kind):
+        return _series(array)
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        # By way of text, so that a 32-bit 0.1 is the 0.1 of a CSV file and a long decimal id keeps its digits.
+        text = _series(array.cast(pa.string()))
+        whole = pa.types.is_decimal(kind) and kind.scale == 0
+        return text if whole else text.cast(pl.Float64)
+    if pa.types.is_date(kind):
+        return _series(array).cast(pl.Datetime("ms"))
+    if pa.types.is_duration(kind):
+        return _series(array).dt.total_seconds(fractional=True)
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_boolean(kind):
+        return _series(array).cast(pl.String)
+    return pl.Series("cell", [_spelled(cell) for cell in array.to_pylist()], dtype=pl.String)
+
+
+def _spelled(cell: object) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.hex()
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return None if cell is None else str(cell)

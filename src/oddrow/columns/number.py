@@ -1,0 +1,170 @@
+"""The kinds `number` and `count`."""
+
+import math
+from typing import Self
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from oddrow.columns.base import MOSTLY, Column, Complaint, DecimalMark, Reading, Sample
+from oddrow.columns.blanks import is_blank
+from oddrow.columns.cells import Cells
+from oddrow.columns.numerals import evident_mark, parse_numbers, settle_mark, shared_unit, spell, widened
+from oddrow.detectors.base import Feature, Floats
+from oddrow.errors import OddrowError
+
+_LARGEST = float(np.finfo(np.float64).max)
+_CODE_NAMES = {"id", "code", "zip", "zipcode", "postcode", "plz", "phone", "tel", "fax", "sku", "ean", "isbn"}
+
+
+class Number(Column, frozen=True, kw_only=True):
+    a_value = "a number"
+
+    decimal: DecimalMark | None = None
+    unit: str = ""
+    percent: bool = False
+
+    @classmethod
+    def offer(cls, sample: Sample) -> Self | None:
+        unit = shared_unit(sample)
+        decimal = settle_mark(sample, unit)
+        numbers = parse_numbers(sample.cells, decimal, unit)
+        parsed = sample.share(~np.isnan(numbers))
+        if sample.declared and sample.filled.any() and not parsed:
+            raise OddrowError(f"column {sample.name!r} is declared a {cls.kind()}, but holds no number.")
+        if not sample.declared and (parsed < MOSTLY or are_codes(sample, numbers)):
+            return None
+        why = cls._why(sample, numbers)
+        if why is None:
+            return None
+        if decimal == ",":
+            why += ", with a decimal comma"
+        if parsed < 1 and sample.filled.any():
+            why += f"; something else in {sample.filled[np.isnan(numbers)].sum():,} of the cells"
+        percent = sample.cells.is_text and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
+        return cls(name=sample.name, why=why, decimal=decimal, unit=unit, percent=percent)
+
+    @staticmethod
+    def _why(sample: Sample, numbers: Floats) -> str | None:
+        return "numbers" + _extent(numbers)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature("number"),)
+
+    def read(self, cells: Cells) -> Reading:
+        numbers = parse_numbers(cells, self.decimal, self.unit)
+        finite = np.isfinite(numbers)
+        if finite.all():
+            return Reading([numbers])
+        blank = np.isnan(numbers)
+        if not cells.values.dtype.is_numeric():
+            blank[blank] = is_blank(cells.text.filter(blank))
+        return Reading([numbers.clip(-_LARGEST, _LARGEST)], blank, ~finite & ~blank)
+
+    def complain(self, text: str) -> Complaint:
+        if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
+            return Complaint(self.a_value, "not a finite number", "not a number")
+        return Complaint(self.a_value, "not a number", "not a number")
+
+    def rounded(self, part: int, value: float) -> float:
+        return float(round(value)) if 1000 <= abs(value) < 1e12 else float(f"{value:.3g}")
+
+    def show(self, part: int, value: float) -> str:
+        return spell(100 * value) + "%" if self.percent else f"{spell(value)} {self.unit}".rstrip()
+
+    def show_range(self, part: int, low: float, high: float) -> str:
+        return super().show_range(part, *widened(low, high))
+
+    def show_cell(self, part: int, value: float, text: str) -> str:
+        return self.show(part, value)
+
+    def for_new_rows(self, head: Sample) -> Self:
+        if not head.cells.is_text:
+            return self
+        decimal = head.notation.decimal
+        # With fewer distinct cells, a wrong one could pass for a notation.
+        if decimal is None and np.count_nonzero(head.filled) >= 5:
+            own = evident_mark(head.cells, self.unit)
+            unread = np.isnan(parse_numbers(head.cells, self.decimal, self.unit)) & (head.filled > 0)
+            if own and unread.sum() >= 3:
+                decimal = own
+            elif not own and self.decimal is None:
+                decimal = settle_mark(head, self.unit)
+        return msgspec.structs.replace(self, decimal=decimal or self.decimal)
+
+
+class Count(Number, frozen=True, kw_only=True):
+    a_value = "a whole number from 0 up"
+
+    @staticmethod
+    def _why(sample: Sample, numbers: Floats) -> str | None:
+        possible = (numbers >= 0) & (numbers == np.floor(numbers))
+        positive = sample.share(numbers > 0)
+        # Counts start at the bottom. Whole numbers that do not, such as ages and years, are measurements.
+        starts_low = sample.share((numbers == 1) | (numbers == 2)) >= 0.005 * positive
+        # Slips are judged against the cells above 1, or a rate that is nearly always 0 or 1 would pass.
+        few_slips = sample.share(~possible & ~np.isnan(numbers)) <= min(0.01, sample.share(numbers > 1) / 20)
+        if sample.declared or (starts_low and few_slips):
+            return "whole numbers" + _extent(numbers[possible])
+        return None
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature("count"),)
+
+    def read(self, cells: Cells) -> Reading:
+        reading = super().read(cells)
+        [numbers] = reading.features
+        impossible = numbers < 0
+        if not cells.values.dtype.is_integer():
+            impossible |= numbers > np.floor(numbers)
+        if not impossible.any():
+            return reading
+        misfit = impossible if reading.misfit is None else impossible | reading.misfit
+        return Reading([np.where(numbers < 0, np.nan, numbers)], reading.blank, misfit)
+
+    def complain(self, text: str) -> Complaint:
+        [number] = parse_numbers(Cells(pl.Series([text])), self.decimal, self.unit)
+        if math.isfinite(number):
+            words = f"a count cannot be {'negative' if number < 0 else 'a fraction'}"
+            return Complaint(self.a_value, words, "an impossible count")
+        return super().complain(text)
+
+    def rounded(self, part: int, value: float) -> float:
+        return float(round(value))
+
+
+def are_codes(sample: Sample, numbers: Floats) -> bool:
+    """Whether these digits name things instead of measuring them."""
+    whole = np.isfinite(numbers) & (numbers == np.floor(numbers))
+    if sample.share(whole) < MOSTLY or sample.share(whole) < 0.99 * sample.share(~np.isnan(numbers)):
+        return False
+    words = sample.name_words
+    if words and (words[-1] in _CODE_NAMES or (len(words) > 1 and words[-1] in ("number", "no", "nr"))):
+        return True
+    if sample.share(np.abs(numbers) >= 1e15) > 0.5:
+        return True
+    if (
+        sample.cells.is_text
+        and sample.share(sample.cells.text.str.contains(r"^\s*0\d+\s*$").to_numpy()) > 0.01
+    ):
+        return True
+    return is_counter(sample, numbers[whole])
+
+
+def is_counter(sample: Sample, serials: Floats) -> bool:
+    """Whether these numbers, in order of appearance, are handed out one to a row."""
+    if sample.distinct_share < 0.98 or len(serials) < 10:
+        return False
+    low, high = np.quantile(serials, [0.05, 0.95], method="nearest")
+    rising = len(serials) >= 50 and np.mean(serials[1:] > serials[:-1]) > 0.98
+    return bool(high / 2 - low / 2 <= (5 if rising else 0.6) * sample.table_rows)
+
+
+def _extent(numbers: Floats) -> str:
+    finite = numbers[np.isfinite(numbers)]
+    if not len(finite):
+        return ""
+    return " from {} to {}".format(*map(spell, widened(float(finite.min()), float(finite.max()))))

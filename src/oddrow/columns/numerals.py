@@ -1,0 +1,129 @@
+"""Numbers as people type them: reading them, settling the decimal mark, and writing them back."""
+
+import math
+import re
+
+import numpy as np
+import polars as pl
+
+from oddrow.columns.base import MOSTLY, DecimalMark, Sample
+from oddrow.columns.cells import Cells
+from oddrow.detectors.base import Floats
+from oddrow.errors import OddrowError
+
+_CURRENCY = (
+    r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
+    r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
+)
+_DIGITS = {
+    mark: rf"^[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
+    rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
+    for mark, group in (".,", ",.")
+}
+
+
+def parse_numbers(cells: Cells, mark: DecimalMark | None, unit: str = "") -> Floats:
+    """The number in each of `cells.values`, or NaN. "12%" is 0.12."""
+    if cells.values.dtype.is_numeric():
+        return cells.values.cast(pl.Float64).to_numpy()
+    text = cells.text
+    plain = text.cast(pl.Float64, strict=False)
+    dressed = plain.is_null() & (text != "")
+    if mark == ",":
+        dressed |= text.str.contains(".", literal=True)
+    numbers = plain.to_numpy(writable=True)
+    if dressed.any():
+        numbers[dressed.to_numpy()] = _parse_dressed(text.filter(dressed), mark or ".", unit)
+    return numbers
+
+
+def _parse_dressed(text: pl.Series, mark: DecimalMark, unit: str) -> Floats:
+    cell, percent = pl.col("cell"), pl.col("percent")
+    tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars().str.strip_suffix(unit)
+    tidy = tidy.str.replace_many(["\N{MINUS SIGN}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "'"])
+    bare = cell.str.replace(_CURRENCY, "").str.replace("%", "", literal=True).str.strip_chars()
+    bare = bare.str.replace(r"^(?:\( ?(.*?) ?\)|(.*\d) ?-)$", "-${1}${2}").str.replace(r"^([+-]) ", "${1}")
+    digits = cell.str.replace_all(rf"[{',' if mark == '.' else '.'} ']", "").str.replace(",", ".")
+    # An exponent, not a division, so that "12.3%" is the very same float as "0.123".
+    number = pl.when(percent).then(digits + "e-2").otherwise(digits).cast(pl.Float64, strict=False)
+    frame = pl.DataFrame({"cell": text}).select(tidy).select(bare, percent=cell.str.contains("%"))
+    return frame.select(pl.when(cell.str.contains(_DIGITS[mark])).then(number)).to_series().to_numpy()
+
+
+def shared_unit(sample: Sample) -> str:
+    """The word that follows the number in most cells, as in "12 kg", or ""."""
+    if not sample.cells.is_text:
+        return ""
+    units = sample.cells.text.str.extract(
+        r"^\s*[-+]?\d[\d.,' ]*(?:\s(\pL[\pL/²³]*\.?)|([a-z°µ][\pL/]*))\s*$", 0
+    )
+    units = units.str.extract(r"([^\d\s.,'+-]\S*)\s*$")
+    commonest = units.drop_nulls().mode().min()
+    if not isinstance(commonest, str) or sample.share(units.eq_missing(commonest).to_numpy()) < MOSTLY:
+        return ""
+    return commonest
+
+
+def evident_mark(cells: Cells, unit: str = "") -> DecimalMark | None:
+    """The decimal mark that a column's own cells prove, by parsing under it and not under the other."""
+    if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
+        return None
+    dot, comma = parse_numbers(cells, ".", unit), parse_numbers(cells, ",", unit)
+    by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
+    only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()
+    either = cells.counts[by_dot & by_comma & (dot != comma)].sum()
+    numeric = cells.counts[by_dot | by_comma].sum() >= 0.5 * cells.counts[(cells.text != "").to_numpy()].sum()
+    # One slip of the finger must not settle thousands of cells.
+    if not numeric or max(only_dot, only_comma) <= 0.02 * either:
+        return None
+    return "." if only_dot >= only_comma else ","
+
+
+def settle_mark(sample: Sample, unit: str) -> DecimalMark | None:
+    """The column's decimal mark, or None if it makes no difference. Raises if it does and is unknown."""
+    if sample.notation.decimal or not sample.cells.is_text:
+        return sample.notation.decimal
+    if mark := evident_mark(sample.cells, unit):
+        return mark
+    text = sample.cells.text
+    dot, comma = parse_numbers(sample.cells, ".", unit), parse_numbers(sample.cells, ",", unit)
+    two_ways = ~np.isnan(dot) & ~np.isnan(comma) & (dot != comma)
+    if not two_ways.any() or sample.share(~np.isnan(dot)) < MOSTLY:
+        return None
+    elsewhere = {mark for cells in sample.table.values() if (mark := evident_mark(cells))}
+    doubtful = text.filter(two_ways)
+    example: str = doubtful[0]
+    # Whole numbers among "12,500" and "3,120" are the ones too small to need a thousands mark.
+    grouped = sample.share((dot == comma) & (np.abs(dot) < 1000)) >= 0.02
+    if len(elsewhere) == 1 and (elsewhere == {"."} or "." in example or not grouped):
+        return elsewhere.pop()
+    if "," in example and elsewhere != {","} and (grouped or re.search("[$£¥]", example)):
+        return "."
+    if "." in example and not grouped:
+        return "."
+    if "." in example and doubtful.str.contains(r"\.\d\d0").any():
+        return ","
+    raise OddrowError(
+        f"column {sample.name!r}: {example.strip()!r} could be {dot[two_ways][0]:g} or "
+        f"{comma[two_ways][0]:g}, and no cell settles it. Say which with --decimal . or --decimal ,"
+    )
+
+
+def spell(number: float) -> str:
+    """A number for a person to read, exact to twelve digits."""
+    return f"{number + 0.0:,.12g}" if abs(number) >= 10_000 else f"{number + 0.0:.12g}"
+
+
+def widened(low: float, high: float) -> tuple[float, float]:
+    """The range, moved outward to figures that are round for its width."""
+    width = high - low
+    if not 1e-300 < width < 1e300:
+        return low, high
+
+    def step(end: float) -> float:
+        return float(10.0 ** (math.floor(math.log10(max(min(width, abs(end) or width), 1e-300))) - 1))
+
+    return (
+        math.floor(low / step(low) + 1e-9) * step(low),
+        math.ceil(high / step(high) - 1e-9) * step(high),
+    )

@@ -1,0 +1,101 @@
+"""The kind `text`: identifiers and free text, judged by shape alone."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from oddrow.columns.base import Column, Complaint, Reading, Sample
+from oddrow.columns.blanks import is_blank
+from oddrow.columns.cells import Cells
+from oddrow.columns.numerals import spell
+from oddrow.columns.shapes import exact_shapes, has_shape, ruling_shape, wrong_shape
+from oddrow.detectors.base import Feature
+
+_MOST_PATTERNS = 30
+_MAKEUP = {"letters": r"\pL", "digits": r"\d", "control or broken characters": r"[\p{Cc}\x{FFFD}--\s]"}
+
+
+class Text(Column, frozen=True, kw_only=True):
+    """Codes of one shape are only checked against it, so that an id column leaves the scores alone.
+
+    Codes of a few shapes are modelled by shape, and free text by its length and what it is made of.
+    """
+
+    shape: str | None = None
+    free: bool = False
+    patterns: tuple[tuple[str, int], ...] = ()
+    """Each shape or make-up and its rows, commonest first."""
+    identifier: bool = False
+
+    @classmethod
+    def offer(cls, sample: Sample) -> Self:
+        if not sample.filled.any():
+            return cls(name=sample.name, why="all blank, so not modelled")
+        identifier = sample.distinct_share >= 0.98 or sample.name_words[-1:] == ["id"]
+        if shape := ruling_shape(sample):
+            why = f"{'an identifier' if identifier else 'codes'}, checked only for the shape {shape}"
+            return cls(name=sample.name, why=why, shape=shape, identifier=identifier)
+        patterns = _tally(exact_shapes(sample.cells.text), sample)
+        if len(patterns) <= _MOST_PATTERNS and all("9" in shape for shape, _ in patterns[:2]):
+            why = f"codes in {len(patterns)} shapes"
+            return cls(name=sample.name, why=why, patterns=patterns, identifier=identifier)
+        if identifier and sample.share(sample.cells.text.str.contains(r"\S\s+\S").to_numpy()) < 0.05:
+            return cls(
+                name=sample.name, why="an identifier of no fixed shape, so not modelled", identifier=True
+            )
+        why = "seldom the same twice, so judged by length and by its mix of letters and digits"
+        return cls(name=sample.name, why=why, free=True, patterns=_tally(_makeup(sample.cells.text), sample))
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        if not self.patterns:
+            return ()
+        pattern = Feature("category", tuple(rows for _, rows in self.patterns))
+        return (pattern, Feature("count")) if self.free else (pattern,)
+
+    def read(self, cells: Cells) -> Reading:
+        text = cells.text
+        if self.shape:
+            other = ~has_shape(text, self.shape)
+            blank = other.copy()
+            blank[other] = is_blank(text.filter(other))
+            return Reading([], blank, other & ~blank)
+        blank = is_blank(text)
+        if not self.patterns:
+            return Reading([], blank)
+        codes = {pattern: code for code, (pattern, _) in enumerate(self.patterns)}
+        features = [self._patterns_of(text).replace_strict(codes, default=len(codes))]
+        if self.free:
+            features.append(text.str.strip_chars().str.replace_all("\r\n", "\n").str.len_chars())
+        return Reading([np.where(blank, np.nan, feature.to_numpy()) for feature in features], blank)
+
+    def _patterns_of(self, text: pl.Series) -> pl.Series:
+        return _makeup(text) if self.free else exact_shapes(text)
+
+    def complain(self, text: str) -> Complaint:
+        return wrong_shape(self.shape)
+
+    def label(self, part: int) -> str:
+        return f"the {'length' if part else 'make-up' if self.free else 'shape'} of {self.name}"
+
+    def rounded(self, part: int, value: float) -> float:
+        return float(round(value))
+
+    def show(self, part: int, value: float) -> str:
+        return spell(value) if part else self.patterns[int(value)][0]
+
+    def show_cell(self, part: int, value: float, text: str) -> str:
+        return spell(value) if part else str(self._patterns_of(pl.Series([text]))[0])
+
+
+def _makeup(text: pl.Series) -> pl.Series:
+    found = [pl.when(pl.first().str.contains(signs)).then(pl.lit(name)) for name, signs in _MAKEUP.items()]
+    makeup = pl.concat_str(found, separator=" and ", ignore_nulls=True).replace("", "marks only")
+    return text.to_frame().select(makeup).to_series()
+
+
+def _tally(patterns: pl.Series, sample: Sample) -> tuple[tuple[str, int], ...]:
+    frame = pl.DataFrame({"pattern": patterns, "rows": sample.filled}).filter(pl.col("rows") > 0)
+    totals = frame.group_by("pattern", maintain_order=True).sum()
+    return tuple(totals.sort("rows", descending=True, maintain_order=True).iter_rows())

@@ -1,0 +1,1 @@
+"""From scores to findings: p-values, flags, blame and the wording of reasons."""

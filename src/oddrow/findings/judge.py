@@ -1,0 +1,67 @@
+"""From a batch of cells to its findings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from oddrow.batches import pick
+from oddrow.columns.base import Bools
+from oddrow.columns.schema import Parsed, Schema
+from oddrow.detectors.base import Floats, Ints, Scorer
+from oddrow.findings.blame import Inquiry
+from oddrow.findings.calibration import Calibration
+from oddrow.findings.wording import Wording
+
+FINDINGS = pl.Schema(
+    {
+        "score": pl.Float64,
+        "p_value": pl.Float64,
+        "is_outlier": pl.Boolean,
+        "column": pl.String,
+        "expected": pl.String,
+        "reason": pl.String,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """All that a model has learned, as it applies to one table."""
+
+    schema: Schema
+    scorer: Scorer
+    calibration: Calibration
+    sampled: bool
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.schema, self.sampled)
+
+    def scores(self, parsed: Parsed, learned: Floats | None = None) -> Floats:
+        """The rows' scores. `learned` has the detector's part of them, if that is known already."""
+        scores = self.scorer.score(parsed.encoded) if learned is None else learned
+        if not parsed.misfits:
+            return scores
+        return self.calibration.lifted(scores, np.sum(list(parsed.misfits.values()), axis=0))
+
+    def findings(self, cells: pa.RecordBatch, parsed: Parsed, scores: Floats, flags: Bools) -> pl.DataFrame:
+        """The columns of FINDINGS, and `cause`. Only flagged rows are looked into."""
+        said: list[tuple[str | None, ...]] = [(None, None, None, None)]
+        if len(flagged := np.flatnonzero(flags)):
+            inquiry = self.inquire(pick(cells.select(list(self.schema.kinds)), flagged), parsed.take(flagged))
+            said += [(cell.column, *cell.statement) for cell in inquiry.verdicts()]
+        places: Ints = np.cumsum(flags) * flags
+        names = ("column", "expected", "reason", "cause")
+        words = {
+            n: pl.Series(w, dtype=pl.String).gather(places)
+            for n, w in zip(names, zip(*said, strict=True), strict=True)
+        }
+        return pl.DataFrame(
+            {"score": scores, "p_value": self.calibration.p_values(scores), "is_outlier": flags, **words}
+        )
+
+    def inquire(self, cells: pa.RecordBatch, parsed: Parsed | None = None) -> Inquiry:
+        return Inquiry(self.scorer, self.wording, cells, parsed or self.schema.encode(cells))
