@@ -4,12 +4,10 @@
 reading a small file. The conversions here do not.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
@@ -24,15 +22,6 @@ def texts(values: Sequence[str | None]) -> pa.Array:
     return pl.Series(values, dtype=pl.String).to_arrow().cast(pa.string())
 
 
-def positions(values: NDArray[np.integer]) -> pa.Array:
-    return pa.Array.from_buffers(pa.int32(), len(values), [None, pa.py_buffer(values.astype(np.int32))])
-
-
-def holds(condition: pa.Array) -> NDArray[np.bool_]:
-    """Where a boolean array is true. Null counts as false."""
-    return np.from_dlpack(pc.and_kleene(condition, condition.is_valid()).cast(pa.uint8())).view(np.bool_)
-
-
 def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
@@ -41,14 +30,7 @@ def value_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
-def per_value(column: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Apply an element-wise function, only once to each value of a dictionary."""
-    if pa.types.is_dictionary(column.type):
-        return function(column.dictionary).take(column.indices)
-    return function(column)
-
-
-def compact(column: pa.Array) -> pa.Array:
+def _compact(column: pa.Array) -> pa.Array:
     """Drop the unused values of a dictionary that is larger than its column."""
     if not pa.types.is_dictionary(column.type) or len(column.dictionary) <= len(column):
         return column
@@ -98,7 +80,7 @@ def conform(column: pa.Array, kind: pa.DataType) -> pa.Array:
     elif pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type):
         # pyarrow's cast misreads the offsets of a list view.
         column = pa.array(column.to_pylist(), kind)
-    return compact(column if column.type == kind else column.cast(kind))
+    return _compact(column if column.type == kind else column.cast(kind))
 
 
 def select(schema: pa.Schema, columns: Sequence[str] | None) -> pa.Schema:

@@ -31,7 +31,7 @@ class Text:
         for index, (block, progress) in enumerate(self._transcoded()):
             if index == 0:
                 block = block.removeprefix(codecs.BOM_UTF8)
-                if b"\0" in block[:1024]:
+                if re.match(rb"[^\r\n\0]{0,1024}\0", block):
                     raise OddrowError(
                         f"{self._file.name} is not text. "
                         "Give CSV, TSV, JSON Lines, Excel, Parquet or SQLite, "

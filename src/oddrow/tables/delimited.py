@@ -30,7 +30,10 @@ class DelimitedTable(Table):
         self._text = Text(file, options.get("encoding"), self.note)
         sample = next(self._text.blocks(), (b"", 1.0))[0][:_SAMPLE_BYTES].decode(errors="ignore")
         declared = _SEP_LINE.match(sample)
-        self._sep = _checked(options.get("sep") or (declared[1] if declared else _sniff(sample, file.name)))
+        sep = options.get("sep")
+        if sep is None:
+            sep = declared[1] if declared else _sniff(sample, file.name)
+        self._sep = _checked(sep)
 
         head = self._head(options.get("header_row") or (2 if declared else 1))
         self._header = find_header(head, self.name, options, self.note)
@@ -100,10 +103,8 @@ class DelimitedTable(Table):
             )
         except pa.ArrowInvalid as error:
             raise self._ragged(records, error) from None
-        return [
-            table[name].chunk(0) if table[name].num_chunks == 1 else table[name].combine_chunks()
-            for name in wanted
-        ]
+        (batch,) = table.select(wanted).combine_chunks().to_batches()
+        return list(batch.columns)
 
     def _ragged(self, records: Records, error: Exception) -> OddrowError:
         width = len(self._header.labels)

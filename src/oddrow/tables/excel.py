@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import islice
 from xml.etree.ElementTree import ParseError
 
 import fastexcel
@@ -31,6 +30,8 @@ _ERRORS = {
     "Ref": "#REF!",
     "Value": "#VALUE!",
 }
+_NOTE_ROWS = 30
+_MIDNIGHT = " 00:00:00"
 _DAY_ZERO = date(1899, 12, 31)
 """The day on which a bare time of day falls."""
 
@@ -40,6 +41,8 @@ class ExcelTable(Table):
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.name, self.origin, self.notices = file.name, file.origin, []
+        if not file.size:
+            raise OddrowError(f"{file.name} is empty. Save the workbook again.")
         with reading(file.name):
             try:
                 check_workbook(file)
@@ -50,7 +53,7 @@ class ExcelTable(Table):
                 zipfile.BadZipFile,
                 zlib.error,
                 ParseError,
-                KeyError,
+                LookupError,
                 RuntimeError,
             ) as error:
                 cause = str(error).partition("\n")[0]
@@ -68,7 +71,8 @@ class ExcelTable(Table):
 
     def _load(self, book: fastexcel.ExcelReader, file: File, options: ReadOptions) -> None:
         sheet = self._choose(book, file, options.get("sheet"))
-        text = _text_of(sheet)
+        sheet_name, text = sheet.name, _text_of(sheet)
+        del sheet  # It holds 32 bytes for each cell, and is about to be read again.
         used = text.select(pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))).to_series()
         lines = np.flatnonzero(used.to_numpy()) + 1 if text.width else np.zeros(0, np.int64)
         head = lines[lines >= (options.get("header_row") or 1)][:HEAD_ROWS].tolist()
@@ -82,7 +86,7 @@ class ExcelTable(Table):
         empty = {i for i in header.unlabelled if not body.to_series(i).str.contains(r"\S").any()}
         names = name_columns(header, empty, self.note)
 
-        typed = _Typed(book, sheet.name, header.first_line, self._lines)
+        typed = _Typed(book, sheet_name, header.first_line, self._lines)
         columns = [typed.column(body.to_series(position), position) for position in names]
         cells = pa.table([column.to_arrow() for column in columns], names=list(names.values()))
         self._cells = FrameTable(cells, self.name)
@@ -102,16 +106,21 @@ class ExcelTable(Table):
             if wanted not in book.sheet_names:
                 raise OddrowError(f"{self.name} has no sheet {wanted!r}. Give --sheet one of {listed}.")
             return load(wanted)
-        filled = (
-            sheet for sheet in map(load, book.sheet_names) if sheet.width and sheet.visible == "visible"
-        )
-        found = list(islice(filled, 2))
+        found: list[fastexcel.ExcelSheet] = []
+        for sheet in map(load, book.sheet_names):
+            if sheet.width and sheet.visible == "visible":
+                found.append(sheet)
+            if sum(not _is_notes(sheet) for sheet in found) > 1:
+                break
+        found = [sheet for sheet in found if not _is_notes(sheet)] or found
         if not found:
             raise OddrowError(f"{self.name} has no visible sheet with cells in it. Its sheets: {listed}.")
         if len(found) > 1:
             raise OddrowError(f"{self.name} has several sheets. Give --sheet one of {listed}.")
         if len(book.sheet_names) > 1:
-            self.note(f"{self.name}: read sheet {found[0].name!r}. The others are empty or hidden.")
+            self.note(
+                f"{self.name}: read sheet {found[0].name!r}, the only visible table. --sheet picks another."
+            )
         return found[0]
 
 
@@ -138,6 +147,7 @@ class _Typed:
             nulls = (numbers if typed.dtype.is_numeric() else typed).null_count()
             if typed.dtype not in (pl.String, pl.Null) and nulls == typed.null_count() == text.null_count():
                 return _narrowed(typed)
+        text = _without_filler(text)
         if numbers.null_count() == len(numbers):
             return text
         if self._floats is None:
@@ -150,6 +160,10 @@ class _Typed:
             self._sheet, header_row=None, skip_rows=self._skip, schema_sample_rows=None, dtypes=dtype
         )
         return sheet.to_polars()[self._rows]
+
+
+def _is_notes(sheet: fastexcel.ExcelSheet) -> bool:
+    return sheet.width == 1 and sheet.height <= _NOTE_ROWS
 
 
 def _text_of(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
@@ -166,8 +180,18 @@ def _text_of(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def _without_filler(text: pl.Series) -> pl.Series:
+    """Among other cells, dates arrive with midnight attached and times with day zero."""
+    instants = text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$"))
+    if len(instants) in (0, text.count()):
+        return text
+    if instants.str.starts_with(str(_DAY_ZERO)).all():
+        return text.str.strip_prefix(f"{_DAY_ZERO} ")
+    return text.str.strip_suffix(_MIDNIGHT) if instants.str.ends_with(_MIDNIGHT).all() else text
+
+
 def _label(cell: str | None) -> str:
-    return (cell or "").removesuffix(" 00:00:00")
+    return (cell or "").removesuffix(_MIDNIGHT)
 
 
 def _narrowed(column: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from oddrow.errors import OddrowError
 from oddrow.tables import limits
@@ -21,7 +22,7 @@ class Row:
     line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def filled(self) -> list[int]:
         return [position for position, cell in enumerate(self.cells) if cell.strip()]
 
@@ -112,28 +113,22 @@ def _usual_width(rows: Sequence[Row]) -> int:
 def _count_titles(rows: Sequence[Row]) -> int:
     """How many rows stand above the header."""
     width = _usual_width(rows)
-    filled = [row.filled for row in rows]
-    regular = [cells for row, cells in zip(rows, filled, strict=True) if len(row.cells) == width]
-    full = max(regular, key=len)
+    # The upper quartile: neither gaps in the data nor a few remarks beside it should count.
+    regular = sorted((row.filled for row in rows if len(row.cells) == width), key=len)
+    full = regular[3 * len(regular) // 4]
 
-    # pandas leaves the label of its index empty, which is half of a table with one other column.
-    first = next(
-        index for index, cells in enumerate(filled) if 2 * len(cells) > len(full) or cells in (full, full[1:])
-    )
-    # A wordy title gives way to a fuller row that is set apart from it, or is the last without figures.
-    for index in range(first + 1, len(rows) - 1):
-        row = rows[index]
-        fits = len(filled[index]) >= len(full) and len(row.cells) == width
-        if not fits or row.has_figures:
-            continue
-        above = range(first, index)
-        if any(len(rows[i].cells) == width and filled[i][-len(full) + 1 :] == full[1:] for i in above):
-            break
-        set_apart = row.line > rows[index - 1].line + 1
-        if set_apart or all(below.has_figures for below in rows[index + 1 : index + 4]):
-            return index
-        break
-    return first
+    # The first column may go without a label, as the index of pandas does.
+    def spans_the_table(row: Row) -> bool:
+        return len(row.cells) == width and set(row.filled) >= set(full[1:])
+
+    first = next(i for i, row in enumerate(rows) if 2 * len(row.filled) > len(full) or row.filled == full[1:])
+    # Wordy titles give way to a row that spans the table, if it is set apart or the last without figures.
+    index = next(i for i, row in enumerate(rows) if i >= first and spans_the_table(row))
+    row, below = rows[index], rows[index + 1 : index + 4]
+    if index == first or row.has_figures or not below:
+        return first
+    set_apart = row.line - rows[index - 1].line > below[0].line - row.line
+    return index if set_apart or all(other.has_figures for other in below) else first
 
 
 def _looks_like_data(row: Row) -> bool:

@@ -25,9 +25,9 @@ def open_json_lines(file: File, options: ReadOptions) -> Table:
         keys = dict.fromkeys(chain.from_iterable(rows))
         limits.check_width(len(keys), file.name)
         for span in limits.spans(len(rows), len(keys)):
-            part = rows[span]
+            columns = zip(*(map(row.get, keys) for row in rows[span]), strict=True)
             try:
-                table.add({key: [row.get(key) for row in part] for key in keys}, records.lines[span])
+                table.add(dict(zip(keys, columns, strict=True)), records.lines[span])
             except UnicodeEncodeError:
                 line = next(
                     line for line, row in zip(records.lines, rows, strict=True) if not _encodable(row)
@@ -64,6 +64,8 @@ def _parse(records: Records, index: int, name: str) -> dict[str, Any]:
         if isinstance(row, dict):
             return row
         cause = "not an object"
+    if records.text(index).lstrip().startswith("["):
+        cause = "an array, not an object (`jq -c '.[]'` converts an array of objects)"
     raise OddrowError(f"{name}, line {records.lines[index]}: {cause}. {_REMEDY}")
 
 

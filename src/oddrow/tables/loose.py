@@ -6,6 +6,7 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -23,22 +24,24 @@ class LooseTable(SpooledTable):
         self._largest: dict[str, int] = {}
 
     def add(self, columns: Mapping[str, Sequence[Any]], lines: NDArray[np.int64] | None = None) -> None:
-        spelled = []
-        for name, values in columns.items():
-            types = set(map(type, values)) - {NoneType}
-            self._types.setdefault(name, set()).update(types)
-            if int in types:
-                largest = max(abs(value) for value in values if type(value) is int)
-                self._largest[name] = max(largest, self._largest.get(name, 0))
-            if types <= {int, float}:
-                values = [None if value is None else repr(value) for value in values]
-            elif types != {str}:
-                values = [_spell(value) for value in values]
-            spelled.append(arrays.texts(values))
+        spelled = [self._as_text(name, values) for name, values in columns.items()]
         limits.check_width(len(self._types), self.name)
         self.schema = pa.schema([self._field(name) for name in self._types])
         stored = pa.schema([(name, pa.string()) for name in columns])
         self.append(arrays.assemble(spelled, stored, 0 if lines is None else len(lines)), lines)
+
+    def _as_text(self, name: str, values: Sequence[Any]) -> pa.Array:
+        types = set(map(type, values)) - {NoneType}
+        self._types.setdefault(name, set()).update(types)
+        if int in types:
+            whole = (
+                filter(None, values) if types == {int} else (value for value in values if type(value) is int)
+            )
+            self._largest[name] = max(max(map(abs, whole), default=0), self._largest.get(name, 0))
+        if types == {float} or (types == {int} and self._largest[name] < 2**63):
+            numbers = pl.Series(values, dtype=pl.Float64 if float in types else pl.Int64)
+            return numbers.cast(pl.String).to_arrow().cast(pa.string())
+        return arrays.texts(values if types <= {str} else [_spell(value) for value in values])
 
     def _field(self, name: str) -> pa.Field:
         types, largest = self._types[name], self._largest.get(name, 0)
@@ -55,6 +58,8 @@ class LooseTable(SpooledTable):
 def _spell(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if type(value) in (int, float):
+        return repr(value)
     if isinstance(value, bytes):
         return value.hex()
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

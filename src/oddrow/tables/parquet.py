@@ -120,6 +120,7 @@ def _read(part: _Part, schema: pa.Schema, size: int) -> Iterator[pa.RecordBatch]
     stored = [name for name in schema.names if name not in part.partition]
     with _opened(part.file) as parquet:
         for batch in parquet.iter_batches(size, columns=stored):
+            batch.validate(full=True)  # The reader does not check that text is UTF-8.
             columns = [
                 pa.repeat(arrays.texts([part.partition[field.name]])[0], batch.num_rows)
                 if field.name in part.partition

@@ -68,7 +68,8 @@ class Records:
         for offset in range(3):
             blank &= _among(data[np.minimum(self.starts + offset, self.ends - 1)], filler + '"')
         pattern = re.compile(f'(?:[{re.escape(filler)}]++|" *+"(?!"))*+'.encode())
-        for index in np.flatnonzero(blank):
+        bare = (self.ends - self.starts <= 2) & _among(data[self.starts], "\r\n")
+        for index in np.flatnonzero(blank & ~bare):
             blank[index] = pattern.fullmatch(self.block, self.starts[index], self.ends[index]) is not None
         return blank
 
@@ -95,7 +96,9 @@ def split_records(
         edges = np.append(0, ends)
         lines = line + np.append(0, closing + 1)
 
-        for first, last in np.searchsorted(breaks, _closed_early(data, quotes[quotes < edges[-1]], sep)):
+        for first, last in np.searchsorted(
+            breaks, _closed_early(data, quotes[: np.searchsorted(quotes, edges[-1])], sep)
+        ):
             if first != last:
                 raise _unclosed(name, line + first)
             if not noted:
@@ -126,9 +129,10 @@ def _unclosed(name: str, line: int) -> OddrowError:
 
 
 def _among(data: Bytes, characters: str) -> NDArray[np.bool_]:
-    table = np.zeros(256, np.bool_)
-    table[list(characters.encode())] = True
-    return table[data]
+    found = np.zeros(len(data), np.bool_)
+    for character in characters.encode():
+        found |= data == character
+    return found
 
 
 def _line_breaks(block: bytes, data: Bytes) -> Positions:
@@ -143,10 +147,11 @@ def _line_breaks(block: bytes, data: Bytes) -> Positions:
 def _active_quotes(data: Bytes, sep: str) -> Positions:
     """The quotes that open and close cells, in turn. A doubled quote closes and opens again."""
     quotes = np.flatnonzero(data == _QUOTE)
-    begins_cell = _among(data[quotes - 1], f"{sep}\r\n") | (quotes == 0)
-    if (begins_cell | (np.diff(quotes, prepend=-2) == 1))[::2].all():
+    opening = quotes[2 if quotes[0] == 0 else 0 :: 2]
+    if _among(data.take(opening - 1), f'{sep}\r\n"').all():
         return quotes
     # A quote within an unquoted cell, as in 5" nail, is an ordinary character.
+    begins_cell = _among(data[quotes - 1], f"{sep}\r\n") | (quotes == 0)
     active: list[int] = []
     for position, begins in zip(quotes.tolist(), begins_cell.tolist(), strict=True):
         if begins or len(active) % 2 or (active and active[-1] == position - 1):
@@ -157,11 +162,8 @@ def _active_quotes(data: Bytes, sep: str) -> Positions:
 def _closed_early(data: Bytes, quotes: Positions, sep: str) -> Positions:
     """The pairs of quotes that are followed by more text in the same cell. Shape (pairs, 2)."""
     pairs = quotes.reshape(-1, 2)
+    pairs = pairs[np.flatnonzero(~_among(data.take(pairs[:, 1] + 1), f'{sep}"\r\n'))]
     after = pairs[:, 1] + 1
-    early = ~_among(data[after], f'{sep}"\r\n')
-    padded = np.flatnonzero(early)
-    early[padded] = (data[after[padded]] != ord(" ")) | ~_among(
-        data[np.minimum(after[padded] + 1, len(data) - 1)], f"{sep} \r\n"
-    )
-    found: Positions = pairs[early]
-    return found
+    padded = (data[after] == ord(" ")) & _among(data.take(after + 1, mode="clip"), f"{sep} \r\n")
+    early: Positions = pairs[~padded]
+    return early

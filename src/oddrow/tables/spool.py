@@ -78,7 +78,7 @@ class SpooledTable(Table):
             yield
         except OSError as error:
             raise OddrowError(
-                f"Cannot keep a temporary copy of {self.name}: {error.strerror or error}. "
+                f"Cannot keep a temporary copy of {self.name}: {error.strerror or 'no space left'}. "
                 "Set TMPDIR to a folder with room for it."
             ) from error
 

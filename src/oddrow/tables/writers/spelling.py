@@ -16,7 +16,7 @@ def as_text(column: pa.Array) -> pa.Array:
     """Null stays null. Nested values become JSON, bytes hexadecimal, and durations ISO 8601."""
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
-        return arrays.per_value(column, as_text)
+        return as_text(column.dictionary).take(column.indices)
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name == "arrow.uuid" or kind.extension_name.startswith("pandas."):
             values = column.to_pylist() if kind == pa.uuid() else column.to_pandas().tolist()
