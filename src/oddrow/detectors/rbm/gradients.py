@@ -4,6 +4,8 @@ It is one matrix, the difference in the mean of outer([x, 1], [h, 1]): the weigh
 a last column and the hidden bias as a last row.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from oddrow.detectors.base import Floats
@@ -11,9 +13,22 @@ from oddrow.detectors.rbm.machine import Exact, Machine, MeanField
 from oddrow.detectors.rbm.units import Mask, Units, sigmoid
 
 
-def unpack(units: Units, parameters: Floats) -> Machine:
-    """The machine whose parameters are laid out as the gradient is."""
-    return Machine(units, parameters[:-1, -1].copy(), parameters[-1, :-1].copy(), parameters[:-1, :-1].copy())
+@dataclass(frozen=True)
+class Centring:
+    """Coordinates, laid out as the gradient is, in which the coupling is (x - visible) . W (h - hidden)."""
+
+    visible: Floats
+    hidden: float
+
+    def machine(self, units: Units, parameters: Floats) -> Machine:
+        weights = parameters[:-1, :-1].copy()
+        visible_bias = parameters[:-1, -1] - self.hidden * weights.sum(axis=1)
+        return Machine(units, visible_bias, parameters[-1, :-1] - self.visible @ weights, weights)
+
+    def gradient(self, plain: Floats) -> Floats:
+        centred = plain.copy()
+        centred[:-1, :-1] -= self.hidden * plain[:-1, -1:] + np.outer(self.visible, plain[-1, :-1])
+        return centred
 
 
 def exact_gradient(machine: Machine, visible: Floats, missing: Mask) -> Floats:

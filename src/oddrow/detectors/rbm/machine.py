@@ -33,6 +33,11 @@ class Machine:
     def activation(self, visible: Floats) -> Floats:
         return self.hidden_bias + visible @ self.weights
 
+    def free_energy(self, visible: Floats, missing: Mask) -> Floats:
+        activation = self.activation(visible)
+        hidden = self.inference.sum_out(activation, missing) if missing.any() else sum_softplus(activation)
+        return -self.units.log_base(visible) - visible @ self.visible_bias - hidden
+
     @cached_property
     def inference(self) -> "Exact | MeanField":
         return Exact.of(self) if len(self.hidden_bias) <= MAX_EXACT else MeanField(self)

@@ -9,14 +9,16 @@ from msgspec import Meta, structs
 
 from oddrow.detectors.base import Encoded, Floats, Scorer
 from oddrow.detectors.rbm.coding import Coding
-from oddrow.detectors.rbm.gradients import contrastive_divergence, exact_gradient, unpack
+from oddrow.detectors.rbm.gradients import Centring, contrastive_divergence, exact_gradient
 from oddrow.detectors.rbm.machine import MAX_EXACT, Exact, Machine
 from oddrow.detectors.rbm.scorer import Curves, RBMScorer
 from oddrow.detectors.rbm.settings import Positive, check_settings
+from oddrow.detectors.rbm.thinning import without_floods
 from oddrow.detectors.rbm.units import Units
 from oddrow.errors import OddrowError
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
+Share = Annotated[float, Meta(ge=0, le=0.5)]
 
 WATCHED_ROWS = 1000
 """The most rows on which each learning curve is measured."""
@@ -43,9 +45,13 @@ class RBM:
     """The decay of the velocity, or of Adam's first moment."""
     second_moment: Fraction = 0.995
     """The decay of Adam's second moment."""
-    weight_decay: Annotated[float, Meta(ge=0, le=10)] = 0.0
-    """The L2 penalty on the weights. A machine that is too rich learns the outliers too."""
-    held_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    centred: bool = True
+    """Step in coordinates where the units have mean zero. It is the same model, and it is learned sooner."""
+    trim: Share = 0.07
+    """The share of each batch left out, highest free energy first, so that outliers are not learned."""
+    max_copies: Positive | None = 5
+    """In a table of mostly unique rows, learn from no more copies of one row than this. None for all."""
+    held_out: Share = 0.1
     """The share of rows, up to 1,000, kept back for the second learning curve and early stopping."""
     check_every: Positive = 25
     """Steps between points of the learning curves."""
@@ -64,12 +70,12 @@ class RBM:
             )
 
     def fit(self, rows: Encoded, rng: np.random.Generator) -> RBMScorer:
+        rows = without_floods(rows, self.max_copies) if self.max_copies else rows
         coding = Coding.learn(rows)
         order = rng.permutation(len(rows))
         cells = coding.training_cells(rows)[order]
         held_out, training = np.split(cells, [min(int(self.held_out * len(rows)), WATCHED_ROWS)])
-        start = _independent_columns(coding.units, training, self.hidden)
-        machine, curves = self._train(coding.units, start, training, held_out, rng)
+        machine, curves = self._train(coding.units, training, held_out, rng)
 
         def scorer(of: Machine, offset: float) -> RBMScorer:
             return RBMScorer(
@@ -79,18 +85,20 @@ class RBM:
         if isinstance(machine.inference, Exact):
             return scorer(machine, machine.inference.log_partition)
         # Z is out of reach, so put the median row where independent columns put it.
-        plain, sample = unpack(coding.units, start[:, -2:] * [0, 1]), rows.take(order[:WATCHED_ROWS])
+        marginals = coding.units.marginal_eta(_mean_visible(coding.units, training))
+        plain = Machine(coding.units, marginals, np.zeros(1), np.zeros((len(marginals), 1)))
+        sample = rows.take(order[:WATCHED_ROWS])
         reference = scorer(plain, Exact.of(plain).log_partition).score(sample)
         unshifted = scorer(machine, 0.0)
         return structs.replace(unshifted, offset=float(np.median(reference - unshifted.score(sample))))
 
     def _train(
-        self, units: Units, start: Floats, training: Floats, held_out: Floats, rng: np.random.Generator
+        self, units: Units, training: Floats, held_out: Floats, rng: np.random.Generator
     ) -> tuple[Machine, Curves]:
         steps: list[int] = []
         training_loss: list[float] = []
         held_out_loss: list[float] = []
-        for step, machine in enumerate(self._ascend(units, start, training, rng)):
+        for step, machine in enumerate(self._ascend(units, training, rng)):
             if step % self.check_every and step < self.steps:
                 continue
             steps.append(step)
@@ -103,23 +111,25 @@ class RBM:
                 break
         return best, Curves(steps, training_loss, held_out_loss, kept)
 
-    def _ascend(
-        self, units: Units, start: Floats, cells: Floats, rng: np.random.Generator
-    ) -> Iterator[Machine]:
+    def _ascend(self, units: Units, cells: Floats, rng: np.random.Generator) -> Iterator[Machine]:
         """The machine at the start and after each step."""
-        parameters = start.copy()
-        parameters[:-1, :-1] = rng.normal(0, 0.01, (len(start) - 1, self.hidden))
-        velocity, square = np.zeros_like(start), np.zeros_like(start)
+        mean = _mean_visible(units, cells)
+        centring = Centring(mean, 0.5) if self.centred else Centring(np.zeros_like(mean), 0.0)
+        parameters, velocity, square = np.zeros((3, len(mean) + 1, self.hidden + 1))
+        parameters[:-1, :-1] = rng.normal(0, 0.01, (len(mean), self.hidden))
+        parameters[:-1, -1] = units.marginal_eta(mean)
         batches = _batches(cells, self.batch_size or len(cells), rng)
-        yield (machine := unpack(units, parameters))
+        yield (machine := centring.machine(units, parameters))
         for step in range(1, self.steps + 1):
             visible, missing = units.spread_out(next(batches))
+            if dropped := int(self.trim * len(visible)):
+                kept = np.argsort(machine.free_energy(visible, missing))[:-dropped]
+                visible, missing = visible[kept], missing[kept]
             if self.training == "cd" or self.hidden > MAX_EXACT:
                 gradient = contrastive_divergence(machine, visible, missing, self.gibbs_steps, rng)
             else:
                 gradient = exact_gradient(machine, visible, missing)
-            gradient[:-1, :-1] -= self.weight_decay * machine.weights
-            gradient = gradient.clip(-MAX_GRADIENT, MAX_GRADIENT)
+            gradient = centring.gradient(gradient).clip(-MAX_GRADIENT, MAX_GRADIENT)
             velocity = self.momentum * velocity + gradient
             if self.optimiser == "adam":
                 square = self.second_moment * square + (1 - self.second_moment) * gradient**2
@@ -127,17 +137,14 @@ class RBM:
                 parameters += self.rate * first / (np.sqrt(square / (1 - self.second_moment**step)) + 1e-8)
             else:
                 parameters += self.rate * velocity
-            yield (machine := unpack(units, parameters))
+            yield (machine := centring.machine(units, parameters))
 
 
-def _independent_columns(units: Units, cells: Floats, hidden: int) -> Floats:
-    """Parameters with no weights, and visible biases that give each column its marginal."""
-    totals, observed = np.zeros(len(units.owner)), (~np.isnan(cells)).sum(axis=0).astype(np.float64)
-    for first in range(0, len(cells), WATCHED_ROWS):
-        totals += units.spread_out(cells[first : first + WATCHED_ROWS])[0].sum(axis=0)
-    parameters = np.zeros((len(totals) + 1, hidden + 1))
-    parameters[:-1, -1] = units.marginal_eta(totals, observed)
-    return parameters
+def _mean_visible(units: Units, cells: Floats) -> Floats:
+    """The mean of each unit over the observed cells, smoothed so that it is never 0 or 1."""
+    batches = np.split(cells, range(WATCHED_ROWS, len(cells), WATCHED_ROWS))
+    totals = sum(units.spread_out(batch)[0].sum(axis=0) for batch in batches)
+    return np.asarray((totals + 0.5) / ((~np.isnan(cells)).sum(axis=0)[units.owner] + 1))
 
 
 def _batches(cells: Floats, size: int, rng: np.random.Generator) -> Iterator[Floats]:
@@ -148,11 +155,9 @@ def _batches(cells: Floats, size: int, rng: np.random.Generator) -> Iterator[Flo
 
 def _loss(machine: Machine, cells: Floats) -> float:
     visible, missing = machine.units.spread_out(cells)
-    activation, inference = machine.activation(visible), machine.inference
+    inference = machine.inference
     if isinstance(inference, Exact):
-        log_prob = visible @ machine.visible_bias + inference.sum_out(activation, missing)
-        log_prob -= inference.log_partition
-    else:
-        eta = machine.eta(inference.posterior(activation, missing))
-        log_prob = (visible * eta).sum(axis=1) - (machine.units.moments(eta)[0] * ~missing).sum(axis=1)
+        return float(machine.free_energy(visible, missing).mean() + inference.log_partition)
+    eta = machine.eta(inference.posterior(machine.activation(visible), missing))
+    log_prob = (visible * eta).sum(axis=1) - (machine.units.moments(eta)[0] * ~missing).sum(axis=1)
     return -float((log_prob + machine.units.log_base(visible)).mean())

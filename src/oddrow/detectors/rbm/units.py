@@ -106,10 +106,9 @@ class Units:
         visible[:, softmax] = noisy == peak[:, self._categories.owner]
         return visible
 
-    def marginal_eta(self, visible_totals: Floats, observed: Floats) -> Floats:
-        """The eta of independent columns, from each unit's total and each feature's number of cells."""
+    def marginal_eta(self, mean: Floats) -> Floats:
+        """The eta of independent columns whose units have these means. Numbers are already centred."""
         _, bernoulli, softmax, poisson = self._by_family
-        mean = (visible_totals + 0.5) / (observed[self.owner] + 1)
         eta = np.zeros(len(mean))
         eta[bernoulli] = np.log(mean[bernoulli] / (1 - mean[bernoulli]))
         eta[softmax], eta[poisson] = np.log(mean[softmax]), np.log(mean[poisson])
