@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.detectors.base import Blame, Encoded, Feature, Floats, Ints, Scorer
-from oddrow.detectors.rbm.scales import bulk, xlogx
-from oddrow.detectors.rbm.settings import Positive, check_settings
+from oddrow.detectors.scales import bulk, xlogx
+from oddrow.detectors.settings import Positive, check_settings
 
 BINS = 10
 UNSEEN, MISSING = -2, -1

@@ -6,7 +6,7 @@ import numpy as np
 from oddrow.detectors.amcem.distributions import Categorical, Column, Gaussian
 from oddrow.detectors.base import Feature, Floats
 from oddrow.detectors.mixture import Cells
-from oddrow.detectors.rbm.scales import CLIP, centre_and_spread, own_levels, standardise, unstandardise
+from oddrow.detectors.scales import CLIP, centre_and_spread, own_levels, standardise, unstandardise
 
 MAX_LEVELS = 254
 """So that a cell fits in a byte, with the pool and the missing cell."""

@@ -16,7 +16,7 @@ from oddrow.detectors.amcem.scorer import AMCEMScorer, batches
 from oddrow.detectors.amcem.weights import Weighting, column_weights
 from oddrow.detectors.base import Encoded, Floats, Scorer
 from oddrow.detectors.mixture import Mixture
-from oddrow.detectors.rbm.settings import Positive, check_settings
+from oddrow.detectors.settings import Positive, check_settings
 
 Classes = Annotated[int, Meta(ge=1, le=1024)]
 

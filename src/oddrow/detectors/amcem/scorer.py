@@ -15,7 +15,7 @@ from oddrow.detectors.amcem.distributions import Categorical, Data, Gaussian, ex
 from oddrow.detectors.base import Blame, Encoded, Floats, Scorer
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, normalise
-from oddrow.detectors.rbm.scales import pool_surprise
+from oddrow.detectors.scales import pool_surprise
 
 BATCH = 4096
 

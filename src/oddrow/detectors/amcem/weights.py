@@ -8,7 +8,7 @@ from oddrow.detectors.amcem.coding import Levels, Real
 from oddrow.detectors.amcem.distributions import Data, take
 from oddrow.detectors.base import Floats
 from oddrow.detectors.mixture import Cells
-from oddrow.detectors.rbm.scales import bulk, xlogx
+from oddrow.detectors.scales import bulk, xlogx
 
 Weighting = Literal["pair", "profile", "none"]
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from oddrow.detectors.base import Encoded, Feature, Floats
 from oddrow.detectors.rbm.kernels import to_cells
-from oddrow.detectors.rbm.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
+from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise
 
 MAX_SLOTS = 4096
 """Softmax units, shared out among all the categories."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
-from oddrow.detectors.rbm.scales import standardise
 from oddrow.detectors.rbm.units import GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Mask
+from oddrow.detectors.scales import standardise
 
 BLOCK = 512
 """Rows whose running sums fit in the first-level cache."""

@@ -11,8 +11,8 @@ from oddrow.detectors.base import Blame, Encoded, Floats, Ints, Scorer
 from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.kernels import project, sum_softplus
 from oddrow.detectors.rbm.machine import Machine
-from oddrow.detectors.rbm.scales import pool_surprise
 from oddrow.detectors.rbm.units import SOFTMAX, Mask, sigmoid
+from oddrow.detectors.scales import pool_surprise
 
 BATCH = 1024
 """Rows at a time wherever each needs a value for every hidden state or visible unit."""

@@ -12,9 +12,9 @@ from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.gradients import Centring, contrastive_divergence, exact_gradient
 from oddrow.detectors.rbm.machine import MAX_EXACT, Exact, Machine
 from oddrow.detectors.rbm.scorer import Curves, RBMScorer
-from oddrow.detectors.rbm.settings import Positive, check_settings
 from oddrow.detectors.rbm.thinning import without_floods
 from oddrow.detectors.rbm.units import Units
+from oddrow.detectors.settings import Positive, check_settings
 from oddrow.errors import OddrowError
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
