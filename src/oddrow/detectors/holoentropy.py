@@ -98,7 +98,7 @@ class Tally:
 
     def floor(self, added: int) -> float:
         """Above this outlier factor the differential holoentropy, (OF - neutral) / (n - 1), is positive."""
-        return float(self.neutral(added).sum() + 1e-12 * (self.rows + added - 1))
+        return float(np.round(self.neutral(added).sum() + 1e-12 * (self.rows + added - 1), DECIMALS))
 
 
 class HoloentropyScorer(Scorer, frozen=True, dict=True, eq=False):
@@ -142,7 +142,7 @@ class HoloentropyScorer(Scorer, frozen=True, dict=True, eq=False):
             return factor, floor
         # The search gives an order, not scores. Deal out the table's new-row scores in that order, so that
         # thresholds set on new rows apply, and keep different ranks apart.
-        key = np.where(factor > floor, factor.round(DECIMALS), factor.round(DECIMALS) - 1)
+        key = np.where(factor > floor, factor, factor - 1)
         key[picked] = np.arange(len(picked), 0, -1)
         _, rank, sizes = np.unique(key, return_inverse=True, return_counts=True)
         scores = np.sort(self.score(rows))[sizes.cumsum() - 1][rank] + 10.0**-DECIMALS * rank
@@ -235,4 +235,4 @@ def _categorise(scheme: list[Slots], rows: Encoded) -> list[Ints]:
 
 
 def _outlier_factor(terms: list[Floats], slots: list[Ints]) -> Floats:
-    return np.asarray(sum(term[slot] for term, slot in zip(terms, slots, strict=True)))
+    return np.asarray(np.round(sum(term[slot] for term, slot in zip(terms, slots, strict=True)), DECIMALS))
