@@ -1,0 +1,1 @@
+"""The papers' comparison methods. Each scores every row of a `Coded` table, higher if odder."""
