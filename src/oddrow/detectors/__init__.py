@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 
 from oddrow.detectors.amcem import AMCEM
+from oddrow.detectors.auto import Auto
 from oddrow.detectors.base import Detector
 from oddrow.detectors.holoentropy import Holoentropy
 from oddrow.detectors.rbm import RBM
 
-__all__ = ["AMCEM", "DEFAULT", "DETECTORS", "RBM", "Detector", "Holoentropy"]
+__all__ = ["AMCEM", "DEFAULT", "DETECTORS", "RBM", "Auto", "Detector", "Holoentropy"]
 
-DEFAULT = "rbm"
-DETECTORS: Mapping[str, type[Detector]] = {"rbm": RBM, "amcem": AMCEM, "holoentropy": Holoentropy}
+DEFAULT = "auto"
+DETECTORS: Mapping[str, type[Detector]] = {
+    "auto": Auto,
+    "rbm": RBM,
+    "amcem": AMCEM,
+    "holoentropy": Holoentropy,
+}

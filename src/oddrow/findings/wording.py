@@ -61,6 +61,8 @@ class Wording:
         if peers is None:
             usual = self._value(feature, expected if about.discrete else column.rounded(part, expected))
             comparison = f"expected {'' if about.discrete else 'about '}{usual}"
+        elif peers.given:
+            usual, comparison = self._comparison(feature, peers)
         else:
             if (feature, peers) not in self._said:
                 self._said[feature, peers] = self._comparison(feature, peers)

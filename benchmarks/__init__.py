@@ -1,0 +1,1 @@
+"""Measurements of oddrow. Not part of the installed package."""

@@ -1,0 +1,1 @@
+"""Accuracy of the default method against common detectors."""

@@ -1,0 +1,94 @@
+"""From the counts of a binned feature in each node to how surprising each bin is there."""
+
+import math
+
+import numpy as np
+
+from oddrow.detectors.auto.growth import SHRINKAGE
+from oddrow.detectors.base import Floats, Ints
+from oddrow.detectors.compiled import kernel
+
+ESTABLISHED = 0.94
+"""The share of a node's rows, densest bins first, that are taken to be legitimate wherever they lie."""
+
+
+@kernel
+def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each node's counts under a Parzen window, the part of them that one row gives its own bin, and the
+    distances from the node's median to its 10% and 90% quantiles.
+    """
+    nodes, bins = counts.shape
+    result, own, reaches = np.zeros((nodes, bins)), np.zeros((nodes, bins)), np.ones((nodes, 2))
+    window = np.empty(bins)
+    for node in range(nodes):
+        below = np.cumsum(counts[node])
+        if not below[-1]:
+            continue
+        low, median, high = np.searchsorted(below, np.array([0.1, 0.5, 0.9]) * below[-1])
+        reaches[node, 0] = max(places[median] - places[low], blurs[median])
+        reaches[node, 1] = max(places[high] - places[median], blurs[median])
+        bandwidth = 0.45 * (places[high] - places[low]) * below[-1] ** -0.2
+        for source in np.flatnonzero(counts[node]):
+            precision = 1 / (5 * max(bandwidth, 0.5 * blurs[source]) ** 2)
+            for b in range(bins):  # Student's t with 5 degrees of freedom
+                decay = 1 / (1 + (places[b] - places[source]) ** 2 * precision)
+                window[b] = widths[b] * decay * decay * decay
+            total = window.sum()
+            own[node, source] = window[source] / total
+            for b in range(bins):
+                result[node, b] += counts[node, source] / total * window[b]
+    return result, own, reaches
+
+
+@kernel
+def shrunk(counts: Floats, totals: Floats, parents: Ints, strengths: Floats) -> Floats:
+    """Each node's probabilities, drawn toward its parent's, and the root's toward equal ones."""
+    result = np.empty(counts.shape)
+    for node, parent in enumerate(parents):
+        for b in range(counts.shape[1]):
+            prior = result[parent, b] if node else 1 / counts.shape[1]
+            strength = strengths[node] if node else 0.5
+            result[node, b] = (counts[node, b] + strength * prior) / (totals[node] + strength)
+    return result
+
+
+@kernel
+def envelopes(
+    density: Floats, counts: Floats, places: Floats, reaches: Floats, steep: float, gentle: float, dip: float
+) -> Floats:
+    """Log densities that only fall on the way out from the established bins.
+
+    So faults that are alike, and form a small bump beyond a valley, do not vouch for each other.
+    """
+    nodes, bins = density.shape
+    result = np.full((nodes, bins), -np.inf)
+    for node in range(nodes):
+        left = ESTABLISHED * counts[node].sum()
+        for b in np.argsort(-density[node]):
+            lowest_established, left = density[node, b], left - counts[node, b]
+            if left <= 0:
+                break
+        for side, way in enumerate((-1, 1)):
+            height, valley = -np.inf, 0.0
+            for b in range(bins) if way > 0 else range(bins - 1, -1, -1):
+                here = math.log(density[node, b])
+                if density[node, b] >= lowest_established:
+                    height = valley = here
+                elif height > -np.inf:
+                    valley = min(valley, here)
+                    slope = steep if here > valley + dip else gentle
+                    height = min(
+                        here, height - slope * abs(places[b] - places[b - way]) / reaches[node, side]
+                    )
+                result[node, b] = max(result[node, b], height)
+    return result
+
+
+def tail_surprise(rank: Floats, mass: Floats) -> Floats:
+    """-log of the mass, in each node, of the codes that rank no higher than each code."""
+    order = np.argsort(rank, axis=1)
+    ranked, below = np.take_along_axis(rank, order, 1), np.take_along_axis(mass, order, 1).cumsum(axis=1)
+    below[:, :-1][ranked[:, :-1] == ranked[:, 1:]] = np.inf
+    tail = np.empty_like(mass)
+    np.put_along_axis(tail, order, np.minimum.accumulate(below[:, ::-1], axis=1)[:, ::-1], 1)
+    return np.asarray(-np.log(np.maximum(tail / below[:, -1:], 1e-300)))

@@ -1,0 +1,190 @@
+"""Turning a feature's values into small integers, so that every distribution over it is a table."""
+
+import math
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.base import Feature, Floats
+from oddrow.detectors.compiled import kernel
+from oddrow.detectors.scales import bulk
+
+Codes = NDArray[np.uint16]
+
+INNER_BINS = 48
+OUTER_BINS = 14
+"""On each side, every one a quarter wider than the last."""
+MOST_LEVELS = 1024
+SPIKE_SHARE = 0.3
+_GROUP = 5
+_HUGE = 1e300
+
+
+class Levels(msgspec.Struct, frozen=True, tag=True):
+    """The commonest levels keep their codes. One code pools all others, new ones too. The last is a blank."""
+
+    own: int
+    pooled: int
+    """How many known levels are in the pool."""
+
+    @classmethod
+    def learn(cls, feature: Feature, share: float) -> "Levels":
+        """`share` is the part of the table that is learned from."""
+        own = int(np.count_nonzero(np.array(feature.counts[:MOST_LEVELS]) * share >= 1.5))
+        return cls(own, feature.levels - own)
+
+    @property
+    def size(self) -> int:
+        return self.own + 2
+
+    def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
+        _pool(values, self.own, codes)
+
+
+class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
+    """Code b is for values from edges[b - 1] up to edges[b]. The last code is a blank."""
+
+    edges: NDArray[np.float64]
+    """Round numbers, so that a reason can quote them exactly."""
+    places: NDArray[np.float64]
+    """The middle of each bin on the feature's own scale, linear or logarithmic, in inner bin widths."""
+    widths: NDArray[np.float64]
+    blurs: NDArray[np.float64]
+    """The finest difference that means anything at each place."""
+    spike: int
+    """The bin of a value, such as zero, that is too common to be part of a curve. Otherwise -1."""
+
+    def __post_init__(self) -> None:
+        shapes = {array.shape for array in (self.places, self.widths, self.blurs)}
+        if self.edges.ndim != 1 or len(self.edges) < 2 or shapes != {(len(self.edges) + 1,)}:
+            raise ValueError("the bins do not match their edges")
+
+    @classmethod
+    def learn(cls, values: Floats, finest: float | None = None) -> "Bins":
+        """Given the `finest` difference that matters, the scale is linear and there is no spike."""
+        values = np.sort(values[~np.isnan(values)]).clip(-_HUGE, _HUGE)
+        values = values if len(values) else np.zeros(1)
+        distinct, counts = np.unique(values, return_counts=True)
+        spiked = finest is None and counts.max() >= SPIKE_SHARE * len(values)
+        spike = distinct[counts.argmax()] if spiked else math.nan
+        usual = bulk(values[values != spike])
+        gaps = np.diff(np.unique(np.append(usual, [spike] * int(spiked))))
+        step = finest or (
+            float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else abs(usual[0]) / 10 or 1
+        )
+        whole = finest is None and bool((usual == np.rint(usual)).all()) and abs(usual).max() < 1e15
+        scale = _Scale(0.0 if finest else _knee(usual, step))
+
+        low, high = np.quantile(usual, [0.01, 0.99])
+        first, last = scale.to(np.array([low - step, high + step]))
+        width = (last - first) / INNER_BINS
+        outer = np.cumsum(1.25 ** np.arange(1, OUTER_BINS + 1)) * width
+        inner = np.linspace(first, last, INNER_BINS + 1)
+        # Values that are far out but many may be a group of their own, and get a few very wide bins.
+        far = outer[-1] * 2.0 ** np.arange(1, 11)
+        lowest, highest = scale.to(values[[min(_GROUP, len(values) - 1), -min(_GROUP + 1, len(values))]])
+        below, above = [*outer, *far[first - far / 4 > lowest]], [*outer, *far[last + far / 4 < highest]]
+        edges = _rounded(
+            scale.back(np.concatenate([first - np.array(below[::-1]), inner, last + np.array(above)]))
+        )
+        edges = np.ceil(edges) if whole else edges
+        if spiked:
+            near = min(np.abs(distinct - spike)[distinct != spike].min(initial=step), step)
+            near = 1.0 if whole else 10 ** math.floor(math.log10(near))
+            edges = np.append(edges[(edges < spike) | (edges > spike + near)], [spike, spike + near])
+        edges = np.unique(edges + 0.0)
+
+        middle = scale.to(edges - 0.5 * whole)
+        bounds = np.concatenate([[2 * middle[0] - middle[1]], middle, [2 * middle[-1] - middle[-2]]])
+        places, widths = (bounds[1:] + bounds[:-1]) / 2, np.maximum(np.diff(bounds), 1e-6 * width)
+        at = scale.back(places)
+        blurs = np.maximum(scale.to(at + step / 2) - scale.to(at - step / 2), widths)
+        spike_bin = int(np.searchsorted(edges, spike, "right")) if spiked else -1
+        return cls(edges, (places - first) / width, widths / width, blurs / width, spike_bin)
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
+
+    @cached_property
+    def middles(self) -> Floats:
+        """A value in each bin, in the feature's own units."""
+        middles = np.concatenate([self.edges[:1], self.edges[:-1] / 2 + self.edges[1:] / 2, self.edges[-1:]])
+        if self.spike >= 0:
+            middles[self.spike] = self.edges[self.spike - 1]
+        return middles
+
+    @cached_property
+    def _padded(self) -> Floats:
+        return np.append(self.edges, np.full((1 << len(self.edges).bit_length()) - len(self.edges), np.inf))
+
+    def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
+        """Also adds to `beyond` the log of how far a value lies past the last edge."""
+        _search(values, self._padded, len(self.edges), codes, beyond)
+
+
+Grid = Levels | Bins
+
+
+class _Scale(msgspec.Struct, frozen=True):
+    """Linear up to about `knee` and logarithmic beyond it. Linear throughout if that is 0."""
+
+    knee: float
+
+    def to(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.arcsinh((values / self.knee).clip(-_HUGE, _HUGE)) if self.knee else values
+
+    def back(self, places: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return (np.sinh(places) * self.knee if self.knee else places).clip(-1e3 * _HUGE, 1e3 * _HUGE)
+
+
+def _knee(values: Floats, step: float) -> float:
+    """0, unless a bell curve fits the values clearly better on a log scale."""
+    sizes = np.abs(values[values != 0])
+    if len(sizes) < 10 or values[0] == values[-1]:
+        return 0.0
+    one_signed = values[0] > 0 or values[-1] < 0
+    knee = float(np.quantile(sizes, 0.01) / 1000 if one_signed else max(np.quantile(sizes, 0.1), step))
+    size = sizes.max()
+    linear = math.log(np.std(values / size)) + math.log(size)
+    spread = max(float(np.std(_Scale(knee).to(values))), 1e-300)
+    logarithmic = math.log(spread) + np.log(np.hypot(values, knee)).mean()
+    return knee if linear - logarithmic > 0.03 else 0.0
+
+
+def _rounded(edges: Floats) -> Floats:
+    """Each edge, with no more digits than keep it near its place."""
+    room = np.maximum(np.gradient(edges) / 2, 1e-300)
+    digits = -np.floor(np.log10(room))
+    return np.array([round(edge, int(d)) for edge, d in zip(edges.tolist(), digits, strict=True)])
+
+
+@kernel
+def _pool(values: Floats, own: int, codes: Codes) -> None:
+    for i in range(len(values)):
+        codes[i] = own + 1 if math.isnan(values[i]) else int(min(values[i], own))
+
+
+@kernel
+def _search(values: Floats, padded: Floats, edges: int, codes: Codes, beyond: Floats) -> None:
+    # One halving at a time for all the values, since they do not wait for each other.
+    codes[:] = 0
+    half = np.uint16(len(padded) // 2)
+    while half:
+        probe = padded[half - 1 :]
+        for i in range(len(values)):
+            codes[i] += half * (values[i] >= probe[codes[i]])
+        half = np.uint16(half // 2)
+    low, high = padded[0], padded[edges - 1]
+    span = high / 2 - low / 2
+    for i in range(len(values)):
+        if not low <= values[i] <= high:
+            if math.isnan(values[i]):
+                codes[i] = edges + 1
+            else:
+                past = max(low / 2 - values[i] / 2, values[i] / 2 - high / 2)
+                beyond[i] += math.log(past / 2 + span / 2) - math.log(span / 2)

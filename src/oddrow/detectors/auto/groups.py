@@ -1,0 +1,118 @@
+"""The groups that ordinary rows fall into: a latent class mixture over binned cells."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.auto.grid import Bins, Codes, Grid
+from oddrow.detectors.base import Floats, Ints
+from oddrow.detectors.compiled import kernel
+from oddrow.detectors.mixture import Mixture, weighted_counts
+from oddrow.detectors.scales import centre_and_spread
+
+P = dict(steps=4, sharp=3.0, cat=1.0, clip=12.0, blank=1.0, rows=1500)
+
+
+class Spherical(msgspec.Struct, frozen=True, eq=False):
+    """In each class, a bell curve of fixed width about a centre. Levels are the corners of a simplex."""
+
+    scores: Floats | None
+    """Each bin's standard score, or None for levels."""
+    distances: Floats
+    """Squared, from each code to each class's centre. Shape (codes, classes)."""
+
+    def log_prob(self, cells: Codes) -> Floats:
+        return (-P["sharp"] * self.distances).take(cells, axis=0)
+
+    def statistics(self, cells: Codes, resp: Floats) -> Floats:
+        return weighted_counts(cells, resp, len(self.distances))
+
+    def updated(self, statistics: Floats) -> "Spherical":
+        counts = statistics + 1e-6 * statistics.sum(axis=1, keepdims=True) / statistics.sum()
+        shares = counts / counts.sum(axis=0)
+        if self.scores is None:
+            return Spherical(None, P["cat"] * (1 - 2 * shares + (shares**2).sum(axis=0)))
+        blank = np.arange(len(shares)) == len(shares) - 1
+        along = np.subtract.outer(self.scores, self.scores @ shares)
+        return Spherical(self.scores, along**2 + P["blank"] * np.subtract.outer(blank, shares[-1]) ** 2)
+
+
+class Groups(msgspec.Struct, frozen=True, eq=False):
+    """Several mixtures side by side, reduced to what scoring needs."""
+
+    table: NDArray[np.float32]
+    """Squared distances. Shape (codes of all features, classes of all mixtures)."""
+    starts: NDArray[np.int64]
+    """Each feature's first row in the table."""
+    ends: NDArray[np.int64]
+    """The column after each mixture's last."""
+
+    @classmethod
+    def learn(
+        cls,
+        grids: list[Grid],
+        values: Floats,
+        codes: Codes,
+        cores: list[tuple[Ints, int]],
+        rng: np.random.Generator,
+    ) -> "Groups":
+        """One mixture for each core: the rows to learn from, and the number of classes."""
+        scores = [_standard_scores(grid, own) for grid, own in zip(grids, values, strict=True)]
+        tables = [_fitted(scores, grids, codes[: len(grids), rows], classes, rng) for rows, classes in cores]
+        sizes = np.array([grid.size for grid in grids])
+        return cls(
+            np.hstack(tables).astype(np.float32), np.cumsum(sizes) - sizes, np.cumsum([k for _, k in cores])
+        )
+
+    def check(self, grids: list[Grid]) -> None:
+        bounds, ends = np.cumsum([0, *(grid.size for grid in grids)]), self.ends.tolist()
+        if (
+            self.starts.tolist() != bounds[:-1].tolist()
+            or self.table.shape != (bounds[-1], ends[-1])
+            or (np.diff([0, *ends]) <= 0).any()
+        ):
+            raise ValueError("the groups do not match the features")
+
+    def distances(self, codes: Codes) -> Floats:
+        """From each row to the nearest centre in each mixture. Shape (mixtures, rows)."""
+        return _nearest(codes, self.starts, self.table, self.ends)
+
+
+def _standard_scores(grid: Grid, values: Floats) -> Floats | None:
+    if not isinstance(grid, Bins):
+        return None
+    centre, spread = centre_and_spread(values)
+    with np.errstate(over="ignore"):
+        scores = ((grid.middles / 2 - centre / 2) / (spread / 2)).clip(-1e100, 1e100)
+    return np.append(P["clip"] * np.arcsinh(scores / P["clip"]), 0)
+
+
+def _fitted(
+    scores: list[Floats | None], grids: list[Grid], codes: Codes, classes: int, rng: np.random.Generator
+) -> Floats:
+    """Fit the mixture to these rows. Gives the distances of all features, one below the other."""
+    codes = np.ascontiguousarray(codes[:, rng.permutation(codes.shape[1])[: P["rows"]]])
+    start = [Spherical(s, np.zeros((grid.size, classes))) for s, grid in zip(scores, grids, strict=True)]
+    seeds = np.ascontiguousarray(codes[:, np.arange(classes) % codes.shape[1]])
+    mixture = Mixture(np.zeros(classes), start).step(seeds, np.eye(classes))
+    for _ in range(P["steps"]):
+        mixture = mixture.step(codes)
+    return np.vstack([column.distances for column in mixture.columns])
+
+
+@kernel
+def _nearest(codes: Codes, starts: Ints, table: NDArray[np.float32], ends: Ints) -> Floats:
+    result, total = np.empty((len(ends), codes.shape[1])), np.empty(table.shape[1], np.float32)
+    for i in range(codes.shape[1]):
+        total[:] = 0
+        for j in range(len(starts)):
+            row = np.uint32(starts[j] + codes[j, i])
+            for k in range(len(total)):
+                total[k] += table[row, k]
+        first = 0
+        for mixture, end in enumerate(ends):
+            least = total[first]
+            for k in range(first, end):
+                least = min(least, total[k])
+            result[mixture, i], first = np.sqrt(max(least, 0)), end
+    return result

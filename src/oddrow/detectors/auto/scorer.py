@@ -1,0 +1,80 @@
+"""One score from two parts: a rank that orders all rows, and the evidence that flags a few."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto.explaining import Explainer
+from oddrow.detectors.auto.grid import Codes
+from oddrow.detectors.auto.groups import Groups
+from oddrow.detectors.auto.trees import Nodes
+from oddrow.detectors.base import Blame, Encoded, Floats, Ints, Peers, Scorer
+from oddrow.detectors.compiled import kernel
+
+THRESHOLD = 10.0
+"""Scores below it are ranks, squeezed. Scores above it are the evidence."""
+_ROWS_AT_A_TIME = 16_384
+
+
+class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
+    conditionals: Conditionals
+    groups: Groups
+    cell_weights: NDArray[np.float64]
+    """Of the views of `Conditionals.views`."""
+    group_weights: NDArray[np.float64]
+    """Of the distance in each mixture."""
+    centre: float
+
+    def __post_init__(self) -> None:
+        self.conditionals.check(self.features)
+        self.groups.check(self.conditionals.grids[: len(self.features)])
+
+    def score(self, rows: Encoded) -> Floats:
+        starts = range(0, len(rows), _ROWS_AT_A_TIME)
+        return np.concatenate([[], *(self._score(rows.values[:, s : s + _ROWS_AT_A_TIME]) for s in starts)])
+
+    def threshold(self) -> float:
+        return THRESHOLD
+
+    def blame(self, rows: Encoded) -> Blame:
+        return self._explainer.blame(rows.values)
+
+    def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers]:
+        return self._explainer.peers(rows.values, features)
+
+    def _score(self, values: Floats) -> Floats:
+        coded = self.conditionals.code(values)
+        rank, squares = coded.beyond - self.centre, np.zeros(values.shape[1])
+        for tree, table, codes in zip(self.conditionals.trees, self._tables, coded.codes, strict=True):
+            _look_up(table, tree.branches.reached(coded.codes), codes, rank, squares)
+        for weight, distance in zip(self.group_weights, self.groups.distances(coded.codes), strict=True):
+            rank += weight * distance
+        excess = np.sqrt(squares) - self.conditionals.MARGIN
+        squeezed = THRESHOLD / 2 * (1 + (rank - 8) / np.sqrt((rank - 8) ** 2 + 64))
+        return np.where(excess > 0, THRESHOLD + excess + coded.beyond, np.minimum(squeezed, THRESHOLD))
+
+    @cached_property
+    def _tables(self) -> list[NDArray[np.float32]]:
+        """For each target, node and code: its part of the rank, and of the squared evidence."""
+        conditionals, tables = self.conditionals, []
+        for target, tree in enumerate(conditionals.trees):
+            rank = sum(
+                w * view for w, view in zip(self.cell_weights, conditionals.views(target), strict=True)
+            )
+            beyond_chance = np.maximum(tree.evidence - conditionals.chance, 0)
+            tables.append(np.stack([rank, beyond_chance**2], axis=-1).astype(np.float32))
+        return tables
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.features, self.conditionals)
+
+
+@kernel
+def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, rank: Floats, squares: Floats) -> None:
+    for i in range(len(nodes)):
+        rank[i] += table[nodes[i], codes[i], 0]
+        squares[i] += table[nodes[i], codes[i], 1]

@@ -1,0 +1,94 @@
+"""Two tables for each tree, both of shape (nodes, codes).
+
+Surprise is -log p(code | node), with one row of that code taken out so that a row cannot vouch for itself.
+Evidence is -log of the chance that a legitimate row of the node has a code as unlikely as this one.
+"""
+
+import numpy as np
+
+from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
+from oddrow.detectors.auto.grid import Bins, Levels
+from oddrow.detectors.auto.growth import SHRINKAGE, Flags
+from oddrow.detectors.base import Floats, Ints
+
+P = dict(steep=4.0, gentle=0.5, dip=0.7, ae=2.0, raw=300, a=8.0, al=4.0)
+
+FAULT_RATE = 0.035
+"""The most exceptions that a rule can have and still be a rule."""
+STRAY_SHARE = 0.012
+
+
+def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
+    """The spike and the blank are levels of their own. All other bins together are a third, with a curve."""
+    apart = [bins.size - 1] + [bins.spike] * (bins.spike >= 0)
+    on_curve = counts.copy()
+    on_curve[:, apart] = 0
+    on_curve = on_curve[:, :-1].copy()
+    rows, curve_rows = counts.sum(axis=1), on_curve.sum(axis=1)
+    widths = np.where(np.arange(bins.size - 1) == bins.spike, 1e-9, bins.widths)
+    smooth, own, reaches = smoothed(on_curve, bins.places, widths, bins.blurs)
+
+    others = np.maximum(counts - 1, 0)
+    # The more rows, the more their plain counts are trusted, which keeps the ties of rounded values.
+    plain = (0.8 * curve_rows / (curve_rows + P["raw"]))[:, None]
+    on_window = np.maximum(smooth - own, 0)
+    mixed = np.column_stack([plain * others[:, :-1] + (1 - plain) * on_window, others[:, -1]])
+    mixed[:, apart] = others[:, apart]
+    surprise = -np.log(shrunk(mixed, rows - 1, parents, np.full(len(rows), P["a"])))
+    surprise[:, :-1] += np.log(np.maximum(bins.widths / bins.widths[bins.widths > 1e-3].min().clip(min=1), 1))
+
+    density = shrunk(smooth, curve_rows, parents, np.full(len(rows), P["ae"])) / bins.widths
+    if bins.spike >= 0:
+        density[:, bins.spike] = density[:, [bins.spike - 1, bins.spike + 1]].max(axis=1)
+    height = envelopes(density, on_curve, bins.places, reaches, P["steep"], P["gentle"], P["dip"])
+    along = tail_surprise(height, np.exp(height) * widths)
+    # Where the mass has run out, the height still tells the far from the very far.
+    along = np.where(along < 30, along, np.maximum(30, height.max(axis=1, keepdims=True) - height))
+    parts = _level_tables(np.column_stack([curve_rows, counts[:, apart]]), parents, 1.0)[1]
+    evidence = np.column_stack([np.maximum(along, parts[:, :1]), parts[:, 1]])
+    evidence[:, apart] = parts[:, 1:]
+    return surprise, evidence
+
+
+def level_tables(
+    levels: Levels, counts: Floats, parents: Ints, exact: Flags, leaf: Flags
+) -> tuple[Floats, Floats, Flags]:
+    """`exact` marks the nodes that are reached by levels alone, with no cut in a number."""
+    shared_by = np.ones(levels.size)
+    shared_by[levels.own] = max(levels.pooled, 1)
+    surprise, evidence = _level_tables(counts, parents, shared_by)
+    return surprise, evidence, _contradictions(counts, parents, exact, leaf)
+
+
+def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> tuple[Floats, Floats]:
+    rows = counts.sum(axis=1)
+    strengths = P["al"] + np.count_nonzero(counts, axis=1)
+    unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
+    each = unvouched / shared_by
+    mass = shrunk(counts, rows, parents, strengths)
+    tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched
+    return -np.log(each), -np.log(np.maximum(tail, unvouched))
+
+
+def _contradictions(counts: Floats, parents: Ints, exact: Flags, leaf: Flags) -> Flags:
+    """The codes that break a rule in each node, even though several rows do so."""
+    rows = counts.sum(axis=1, keepdims=True)
+    shares, commonest = counts / rows, counts.argmax(axis=1)
+    exceptions, allowed = rows[:, 0] - counts.max(axis=1), FAULT_RATE * rows[:, 0]
+    ruled = exact & (exceptions <= allowed + 2 * np.sqrt(allowed))
+    ruled[0] = False
+    highest = ruled & ~ruled[parents]
+    by_chance = (rows[highest, 0] * (1 - shares[0, commonest[highest]])).sum()
+    determined = rows[highest].sum() >= 0.7 * rows[0, 0] and by_chance >= max(
+        5 * exceptions[highest].sum(), 30
+    )
+    broken = (ruled & determined)[:, None] & (np.arange(counts.shape[1]) != commonest[:, None])
+
+    # A level that is at home elsewhere and all but absent here, with no levels between rare and usual.
+    absent = exact[:, None] & (shares <= STRAY_SHARE) & (rows * shares[0] >= 10 * (counts + 1))
+    between = exact[:, None] & (shares <= 4 * STRAY_SHARE) & ~absent & (shares < shares[0] / 2)
+    if counts[leaf][between[leaf]].sum() <= counts[leaf][absent[leaf]].sum() / 2 + 2:
+        broken |= absent
+    for node, parent in enumerate(parents[1:], 1):
+        broken[node] |= broken[parent] & (shares[node] < 0.2)
+    return np.asarray(broken)

@@ -1,0 +1,136 @@
+"""One feature given the others: a small tree whose nodes are groups of comparable rows."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.detectors.auto.grid import Bins, Codes, Grid
+from oddrow.detectors.auto.tables import bin_tables, level_tables
+from oddrow.detectors.base import QUANTILES, Floats, Ints
+from oddrow.detectors.compiled import kernel
+
+Table = NDArray[np.float32]
+Nodes = NDArray[np.uint32]
+
+PARENT, SPLIT, LOW, HIGH = range(4)
+
+
+class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
+    nodes: NDArray[np.int64]
+    """As `grow` gives them."""
+    sizes: NDArray[np.int64]
+    """The number of codes of the feature that each node splits on, or 0."""
+
+    @cached_property
+    def depths(self) -> Ints:
+        depths = np.zeros(len(self.nodes), dtype=np.int64)
+        for node, parent in enumerate(self.nodes[1:, PARENT].tolist(), 1):
+            depths[node] = depths[parent] + 1
+        return depths
+
+    @cached_property
+    def _routes(self) -> tuple[Nodes, Nodes, Nodes, int]:
+        """For every node and code, the next node. A code with no branch stays where it is, as at a leaf."""
+        splits = self.nodes[:, SPLIT]
+        sizes = np.where(splits < 0, self.sizes[0], self.sizes)
+        starts = np.cumsum(sizes) - sizes
+        routes = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
+        for node, (parent, _, low, high) in enumerate(self.nodes[1:].tolist(), 1):
+            routes[starts[parent] + low : starts[parent] + high] = node
+        splits = np.where(splits < 0, max(splits[0], 0), splits)
+        return splits.astype(np.uint32), starts.astype(np.uint32), routes, int(self.depths.max())
+
+    def reached(self, codes: Codes) -> Nodes:
+        """The deepest node of each row."""
+        return _walk(codes, *self._routes)
+
+    def path(self, node: int) -> list[int]:
+        """From the root down to this node."""
+        return [*self.path(int(self.nodes[node, PARENT])), node] if node else [0]
+
+
+class Tree(msgspec.Struct, frozen=True, eq=False):
+    branches: Branches
+    counts: NDArray[np.int32]
+    """Shape (nodes, codes), as are the two tables."""
+    surprise: NDArray[np.float32]
+    evidence: NDArray[np.float32]
+    quantiles: NDArray[np.float64]
+    """Shape (nodes, QUANTILES), and empty for levels."""
+
+    def check(self, size: int, sizes: list[int]) -> None:
+        """That the tables have `size` codes, and the branches fit features of these `sizes`."""
+        nodes = self.branches.nodes
+        shapes = {table.shape for table in (self.counts, self.surprise, self.evidence)}
+        parents, splits = nodes[1:, PARENT], nodes[:, SPLIT].tolist()
+        if (
+            shapes != {(len(nodes), size)}
+            or self.branches.sizes.tolist() != [sizes[split] if split >= 0 else 0 for split in splits]
+            or not ((parents >= 0) & (parents <= np.arange(len(parents)))).all()
+        ):
+            raise ValueError("a tree does not match its features")
+
+    @classmethod
+    def count(
+        cls, nodes: Ints, grids: list[Grid], codes: Codes, target: int, values: Floats, enough: float
+    ) -> "Tree":
+        """Fill a grown tree with rows. A contradiction gets more evidence than `enough`."""
+        grid, parents, splits = grids[target], nodes[:, PARENT].copy(), nodes[:, SPLIT]
+        branches = Branches(
+            nodes, np.array([grids[split].size if split >= 0 else 0 for split in splits.tolist()])
+        )
+        reached = branches.reached(codes)
+        counts = np.bincount(reached * grid.size + codes[target], minlength=len(nodes) * grid.size)
+        counts = counts.reshape(len(nodes), grid.size).astype(np.float64)
+        for node in range(len(nodes) - 1, 0, -1):
+            counts[parents[node]] += counts[node]
+        if isinstance(grid, Bins):
+            surprise, evidence = bin_tables(grid, counts, parents)
+            filled = counts[:, :-1].sum(axis=1)
+            order = np.argsort(values)[: int(filled[0])]
+            ranks = np.floor(np.outer(filled - 1, QUANTILES) + 0.5).astype(np.int64)
+            quantiles = _at_ranks(values[order], reached[order], parents, ranks)
+        else:
+            exact = np.ones(len(nodes), dtype=bool)
+            for node, parent in enumerate(parents[1:].tolist(), 1):
+                exact[node] = exact[parent] and not isinstance(grids[splits[parent]], Bins)
+            surprise, evidence, broken = level_tables(grid, counts, parents, exact, splits < 0)
+            evidence, quantiles = evidence + broken * enough, np.empty((0, len(QUANTILES)))
+        return cls(
+            branches,
+            counts.astype(np.int32),
+            surprise.astype(np.float32),
+            evidence.astype(np.float32),
+            quantiles,
+        )
+
+
+@kernel
+def _walk(codes: Codes, splits: Nodes, starts: Nodes, routes: Nodes, depth: int) -> Nodes:
+    # One level at a time for all the rows, since they do not wait for each other.
+    nodes = np.zeros(codes.shape[1], np.uint32)
+    for _ in range(depth):
+        for i in range(len(nodes)):
+            nodes[i] = routes[starts[nodes[i]] + codes[splits[nodes[i]], i]]
+    return nodes
+
+
+@kernel
+def _at_ranks(values: Floats, reached: Nodes, parents: Ints, ranks: Ints) -> Floats:
+    """Of the sorted values that pass through each node, those at its `ranks`."""
+    result, seen, found = (
+        np.zeros(ranks.shape),
+        np.zeros(len(ranks), np.int64),
+        np.zeros(len(ranks), np.int64),
+    )
+    for i in range(len(values)):
+        node = np.int64(reached[i])
+        while node >= 0:
+            while found[node] < ranks.shape[1] and ranks[node, found[node]] == seen[node]:
+                result[node, found[node]] = values[i]
+                found[node] += 1
+            seen[node] += 1
+            node = parents[node]
+    return result
