@@ -1,0 +1,114 @@
+"""oddrow as a scikit-learn outlier detector. As is the custom there, a lower score is odder."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from oddrow.api import fit
+from oddrow.columns.base import Notation
+from oddrow.detectors import DEFAULT, Detector
+from oddrow.detectors.base import Floats, Ints
+from oddrow.errors import OddrowNotice
+from oddrow.findings.flags import Quota
+from oddrow.learning import FEWEST_ROWS
+from oddrow.tables import Table, open_table
+
+
+class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
+    """Finds the odd rows of an array, or of a raw frame with text, dates and blanks.
+
+    `method`, `types` and `ignore` are those of `oddrow.fit`, and `random_state` gives its seed.
+    `contamination` is the share of the training rows to call outliers; with None, the evidence decides.
+
+    After `fit`, `model_` is the `oddrow.Model`, and `offset_` the score below which a row is an outlier.
+    """
+
+    def __init__(
+        self,
+        method: str | Detector = DEFAULT,
+        *,
+        contamination: float | None = None,
+        types: Mapping[str, str] | None = None,
+        ignore: Collection[str] = (),
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.method = method
+        self.contamination = contamination
+        self.types = types
+        self.ignore = ignore
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn what is usual in `X`. `y` is not used."""
+        quota, table = Quota(contamination=self.contamination), self._table(X, reset=True)
+        self.model_ = fit(_enough(table), self.method, self.types, self.ignore, self._seed())
+        self.offset_ = -self.model_.calibration.threshold
+        if quota.given:
+            scores = self._oddness(table)
+            self.offset_ = -quota.cut([scores], len(scores), self.model_.scorer.floor()).score
+        return self
+
+    def score_samples(self, X: Any) -> Floats:
+        """oddrow's scores, negated. Shape (rows,)."""
+        check_is_fitted(self, "model_")
+        return -self._oddness(self._table(X, reset=False))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Negative for an outlier. Shape (rows,)."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Ints:
+        """-1 for an outlier and 1 for any other row. Shape (rows,)."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        # scikit-learn would take None to mean numpy's global generator, which oddrow leaves alone.
+        state = np.random.RandomState() if self.random_state is None else self.random_state
+        return int(check_random_state(state).randint(2**31 - 1))
+
+    def _table(self, X: Any, reset: bool) -> Table:
+        """A frame as it is. An array gets the names seen in `fit`, or else its columns' positions."""
+        is_frame = hasattr(X, "columns")
+        checks = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 2 if reset else 0}
+        X = validate_data(self, X, reset=reset, skip_check_array=is_frame, **checks)
+        if is_frame:
+            return open_table(X)
+        names = getattr(self, "feature_names_in_", range(X.shape[1]))
+        kind = pl.Object if X.dtype == object else None
+        columns = [
+            pl.Series(str(name), cells.tolist() if kind else cells, kind)
+            for name, cells in zip(names, X.T, strict=True)
+        ]
+        return open_table(pl.DataFrame(columns))
+
+    def _oddness(self, table: Table) -> Floats:
+        """The scores of `Model.score`, without the cost of wording its reasons."""
+        judge = self.model_.judge(self.model_.schema_for(table, Notation()))
+        batches = table.batches(list(judge.schema.kinds))
+        return np.concatenate([[], *(judge.scores(judge.schema.encode(batch.cells)) for batch in batches)])
+
+
+def _enough(table: Table) -> Table:
+    """scikit-learn expects an estimator to learn from ten rows, which is half of what oddrow asks for."""
+    first = next(table.batches(), None)
+    if first is None or not FEWEST_ROWS / 2 <= len(first.cells) < FEWEST_ROWS:
+        return table
+    notice = (
+        f"{len(first.cells)} rows are too few to learn from, so each counts twice. Do not trust the scores."
+    )
+    warnings.warn(notice, OddrowNotice, stacklevel=3)
+    return open_table(pa.Table.from_batches([first.cells] * 2))
