@@ -1,0 +1,102 @@
+"""Putting the page together, with each part that could grow held to its share of the size."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from oddrow.atomic import replacing
+from oddrow.check import Check
+from oddrow.display import inert
+from oddrow.errors import OddrowError
+from oddrow.findings.wording import clipped
+from oddrow.report.histogram import histogram
+from oddrow.report.listing import Listing
+from oddrow.tables import refuse_overwriting
+
+_BYTES_FOR_ROWS = 3_600_000
+_BYTES_FOR_COLUMNS = 400_000
+_MOST_NOTICES = 20
+_LONGEST_TEXT = 400
+
+
+def write_report(check: Check, path: str | os.PathLike[str], id: str | None = None) -> None:
+    """Write the page for a check that has run to its end. `id` is the column that names a row."""
+    if os.fspath(path) == "-":
+        raise OddrowError("A report is not written to standard output. Name a file, such as findings.html.")
+    refuse_overwriting(path, check.table)
+    page = _render(check, check.identifier(id))
+    with replacing(path) as scratch:
+        scratch.write_bytes(_encoded(page))
+
+
+def _render(check: Check, identifier: str | None) -> str:
+    templates, listing = _templates(), Listing(check, identifier)
+    parts: Any = templates.get_template("parts.html").module
+    readings = check.judge.schema.to_frame().iter_rows(named=True)
+    columns = (parts.column(**line, blamed=listing.blamed[line["column"]]) for line in readings)
+    rows = _within(_BYTES_FOR_ROWS, map(parts.row, listing.rows()))
+    assets = files("oddrow.report") / "assets"
+    style, script = ((assets / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    return templates.get_template("page.html").render(
+        check=check,
+        digest=check.digest,
+        notices=check.notices[:_MOST_NOTICES],
+        histogram=histogram(check.digest),
+        listing=listing,
+        rows=rows,
+        flagged_listed=min(len(rows), listing.flagged),
+        columns=_within(_BYTES_FOR_COLUMNS, columns),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _within(budget: int, pieces: Iterable[Markup]) -> list[Markup]:
+    """The first pieces, as many as fit in so many bytes."""
+    kept = []
+    for piece in pieces:
+        budget -= len(_encoded(piece))
+        if budget < 0:
+            break
+        kept.append(piece)
+    return kept
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # A file name need not be valid Unicode.
+
+
+def _printed(value: object) -> object:
+    """Whatever a template prints is inert and bounded, even where the template forgets to see to it."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return inert(value if len(value) <= _LONGEST_TEXT else value[: _LONGEST_TEXT - 3] + "...")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("oddrow.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        clipped=clipped,
+        commas="{:,}".format,
+        counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        css=lambda share: f"{100 * share:.4g}%",
+        score=lambda score: f"{score:,.1f}" if abs(score) < 1e6 else f"{score:.1e}",
+        share=lambda share: "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.{2 + (share >= 0.1)}g}%",
+    )
+    return templates
