@@ -1,7 +1,6 @@
 """Every feature given the rest of its row: its bins, its tree and, for some numbers, a relation."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,17 +8,12 @@ import msgspec
 import numpy as np
 
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.growth import grow, root_gains
+from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
 from oddrow.detectors.auto.relations import Relation, Scaled, Search
-from oddrow.detectors.auto.trees import Table, Tree
-from oddrow.detectors.base import Encoded, Feature, Floats, Ints
-from oddrow.detectors.scales import xlogx
+from oddrow.detectors.auto.trees import SPLIT, Table, Tree
+from oddrow.detectors.base import Encoded, Feature, Floats
 
-P = dict(parents=12)
-_GROWING_ROWS = 12_000
 _RELATION_ROWS = 3000
-_SCREENING_STEPS = 10_000_000
-_MOST_TABLE_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -81,25 +75,22 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
         """`rows` are in random order, since the costlier steps use only the first of them."""
         share = len(rows) / (rows.table_rows or len(rows))
         grids: list[Grid] = [
-            Levels.learn(feature, share) if feature.discrete else Bins.learn(values[:_GROWING_ROWS])
+            Levels.learn(feature, share) if feature.discrete else Bins.learn(values[:GROWING_ROWS])
             for feature, values in zip(rows.features, rows.values, strict=True)
         ]
         features = len(grids)
-        codes = cls(grids, [], []).code(rows.values).codes
-        nodes = list(_grown(grids, codes, features, {target: target for target in range(features)}))
+        codes, enough = cls(grids, [], []).code(rows.values).codes, _chance(features) + cls.MARGIN
+        nursery = Nursery(grids, codes, features, enough)
+        trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
 
-        relations = _relations(rows.values, codes, grids, nodes)
-        scaled = Scaled(rows.values[:, :_GROWING_ROWS])
-        grids += [Bins.learn(r.residual(scaled, codes[:, :_GROWING_ROWS]), r.finest) for r in relations]
+        relations, scaled = _relations(rows.values, codes, grids, trees), Scaled(rows.values[:, :GROWING_ROWS])
+        grids = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
         coded = cls(grids, relations, []).code(rows.values)
-        nodes += _grown(
-            grids, coded.codes, features, {t: r.target for t, r in enumerate(relations, features)}
-        )
-        values = [*rows.values, *coded.residuals]
-        enough = _chance(features) + cls.MARGIN
-        trees = [Tree.count(nodes[t], grids, coded.codes, t, values[t], enough) for t in range(len(grids))]
-        for tree in trees[features:]:
-            tree.evidence[:, -1] = 0
+        nursery = Nursery(grids, coded.codes, features, enough)
+        for relation, residual in zip(relations, coded.residuals, strict=True):
+            trees.append(nursery.tree(len(trees), relation.target, residual))
+            trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
+        _temper([t for t in enumerate(trees) if isinstance(grids[t[0]], Bins)], coded.codes[:, :GROWING_ROWS].copy(), _chance(features))
         return cls(grids, relations, trees)
 
     def code(self, values: Floats) -> Coded:
@@ -118,31 +109,32 @@ def _chance(features: int) -> float:
     return math.log(features) + 1.5
 
 
-def _grown(grids: list[Grid], codes: Codes, features: int, targets: dict[int, int]) -> Iterator[Ints]:
-    """The nodes of each target's tree. `targets` gives the feature that it may not split on: its own."""
-    sizes, ordered = np.array([grid.size for grid in grids]), np.array([isinstance(g, Bins) for g in grids])
-    growing = np.ascontiguousarray(codes[:, :_GROWING_ROWS])
-    screening = np.ascontiguousarray(growing[:, : max(400, _SCREENING_STEPS // features**2)])
-    terms = xlogx(np.arange(growing.shape[1] + 2.0))
-    for target, own in targets.items():
-        parents = np.delete(np.arange(features), own)
-        if len(parents) > P["parents"]:
-            gains = root_gains(screening, sizes, ordered, terms, target, parents)
-            parents = parents[np.argsort(-gains, kind="stable")[: P["parents"]]]
-        yield grow(growing, sizes, ordered, terms, target, parents, -1, _MOST_TABLE_CELLS // sizes[target])
+def _temper(trees: list[tuple[int, Tree]], codes: Codes, chance: float) -> None:
+    """Discount the evidence of numbers in a table so ragged that many rows have a little of it."""
+    squares = np.zeros(codes.shape[1])
+    for target, tree in trees:
+        squares += np.maximum(tree.evidence[tree.branches.reached(codes), codes[target]] - chance, 0) ** 2
+    ragged = max(np.mean((squares > 3**2) & (squares < 25**2)) / P["allow"], 1) ** P["power"]
+    for _, tree in trees:
+        beyond = np.maximum(tree.evidence - chance, 0) / ragged
+        # Far past the margin, more distance adds little certainty.
+        beyond = np.minimum(beyond, 8) + 8 * np.log1p(np.maximum(beyond - 8, 0) / 8)
+        tree.evidence[:] = np.minimum(tree.evidence, chance) + beyond
 
 
-def _relations(values: Floats, codes: Codes, grids: list[Grid], nodes: list[Ints]) -> list[Relation]:
+P = dict(allow=0.04, power=1.3)
+
+
+def _relations(values: Floats, codes: Codes, grids: list[Grid], trees: list[Tree]) -> list[Relation]:
+    """Each number's relation, if it has one, within the levels of the category that its tree rates highest."""
     numbers = np.flatnonzero([isinstance(grid, Bins) for grid in grids])
     if len(numbers) < 2:
         return []
     search = Search(Scaled(values[:, :_RELATION_ROWS]), codes[:, :_RELATION_ROWS], grids, numbers)
     found = []
     for place, target in enumerate(numbers.tolist()):
-        categories = (
-            split
-            for split in nodes[target][:4, 1].tolist()
-            if split >= 0 and isinstance(grids[split], Levels)
-        )
-        found.append(search.best(place, next(categories, -1)))
+        if trees[target].counts[0].max() > 0.7 * codes.shape[1]:
+            continue
+        splits = trees[target].branches.nodes[:4, SPLIT].tolist()
+        found.append(search.best(place, next((s for s in splits if s >= 0 and s not in numbers), -1)))
     return [relation for relation in found if relation]

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from oddrow.detectors.auto.growth import SHRINKAGE
 from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
 

@@ -52,9 +52,9 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
             _look_up(table, tree.branches.reached(coded.codes), codes, rank, squares)
         for weight, distance in zip(self.group_weights, self.groups.distances(coded.codes), strict=True):
             rank += weight * distance
-        excess = np.sqrt(squares) - self.conditionals.MARGIN
+        excess = np.sqrt(squares) + coded.beyond - self.conditionals.MARGIN
         squeezed = THRESHOLD / 2 * (1 + (rank - 8) / np.sqrt((rank - 8) ** 2 + 64))
-        return np.where(excess > 0, THRESHOLD + excess + coded.beyond, np.minimum(squeezed, THRESHOLD))
+        return np.where(excess > 0, THRESHOLD + excess, np.minimum(squeezed, THRESHOLD))
 
     @cached_property
     def _tables(self) -> list[NDArray[np.float32]]:

@@ -8,14 +8,10 @@ import numpy as np
 
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
 from oddrow.detectors.auto.grid import Bins, Levels
-from oddrow.detectors.auto.growth import SHRINKAGE, Flags
 from oddrow.detectors.base import Floats, Ints
 
 P = dict(steep=4.0, gentle=0.5, dip=0.7, ae=2.0, raw=300, a=8.0, al=4.0)
 
-FAULT_RATE = 0.035
-"""The most exceptions that a rule can have and still be a rule."""
-STRAY_SHARE = 0.012
 
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
@@ -50,14 +46,10 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
     return surprise, evidence
 
 
-def level_tables(
-    levels: Levels, counts: Floats, parents: Ints, exact: Flags, leaf: Flags
-) -> tuple[Floats, Floats, Flags]:
-    """`exact` marks the nodes that are reached by levels alone, with no cut in a number."""
+def level_tables(levels: Levels, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
     shared_by = np.ones(levels.size)
     shared_by[levels.own] = max(levels.pooled, 1)
-    surprise, evidence = _level_tables(counts, parents, shared_by)
-    return surprise, evidence, _contradictions(counts, parents, exact, leaf)
+    return _level_tables(counts, parents, shared_by)
 
 
 def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> tuple[Floats, Floats]:
@@ -70,25 +62,3 @@ def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> t
     return -np.log(each), -np.log(np.maximum(tail, unvouched))
 
 
-def _contradictions(counts: Floats, parents: Ints, exact: Flags, leaf: Flags) -> Flags:
-    """The codes that break a rule in each node, even though several rows do so."""
-    rows = counts.sum(axis=1, keepdims=True)
-    shares, commonest = counts / rows, counts.argmax(axis=1)
-    exceptions, allowed = rows[:, 0] - counts.max(axis=1), FAULT_RATE * rows[:, 0]
-    ruled = exact & (exceptions <= allowed + 2 * np.sqrt(allowed))
-    ruled[0] = False
-    highest = ruled & ~ruled[parents]
-    by_chance = (rows[highest, 0] * (1 - shares[0, commonest[highest]])).sum()
-    determined = rows[highest].sum() >= 0.7 * rows[0, 0] and by_chance >= max(
-        5 * exceptions[highest].sum(), 30
-    )
-    broken = (ruled & determined)[:, None] & (np.arange(counts.shape[1]) != commonest[:, None])
-
-    # A level that is at home elsewhere and all but absent here, with no levels between rare and usual.
-    absent = exact[:, None] & (shares <= STRAY_SHARE) & (rows * shares[0] >= 10 * (counts + 1))
-    between = exact[:, None] & (shares <= 4 * STRAY_SHARE) & ~absent & (shares < shares[0] / 2)
-    if counts[leaf][between[leaf]].sum() <= counts[leaf][absent[leaf]].sum() / 2 + 2:
-        broken |= absent
-    for node, parent in enumerate(parents[1:], 1):
-        broken[node] |= broken[parent] & (shares[node] < 0.2)
-    return np.asarray(broken)

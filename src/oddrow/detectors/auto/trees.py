@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
+from oddrow.detectors.auto.rules import contradictions
 from oddrow.detectors.auto.tables import bin_tables, level_tables
 from oddrow.detectors.base import QUANTILES, Floats, Ints
 from oddrow.detectors.compiled import kernel
@@ -96,7 +97,8 @@ class Tree(msgspec.Struct, frozen=True, eq=False):
             exact = np.ones(len(nodes), dtype=bool)
             for node, parent in enumerate(parents[1:].tolist(), 1):
                 exact[node] = exact[parent] and not isinstance(grids[splits[parent]], Bins)
-            surprise, evidence, broken = level_tables(grid, counts, parents, exact, splits < 0)
+            surprise, evidence = level_tables(grid, counts, parents)
+            broken = contradictions(counts, parents, exact)
             evidence, quantiles = evidence + broken * enough, np.empty((0, len(QUANTILES)))
         return cls(
             branches,
