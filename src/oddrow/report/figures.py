@@ -15,7 +15,7 @@ _FARTHEST = 2.5
 
 class Bar(NamedTuple):
     label: str
-    length: float
+    rows: int
     note: str
     own: bool = False
 
@@ -32,8 +32,7 @@ class Box:
     form: ClassVar[str] = "box"
     caption: str
     quantiles: list[float]
-    labels: list[str]
-    """Of the lowest, middle and highest quantile."""
+    median: str
     value: float
     label: str
     gap: float | None
@@ -62,7 +61,7 @@ def figure(cell: BlamedCell, wording: Wording) -> Figure:
             return Pair(drawing.label, cell.statement.expected)
         levels = dict(enumerate([*about.counts, 0]))
         return drawing.shares("All the rows that were learned from", levels, sum(levels.values()), 0)
-    caption = f"Comparable rows {wording.scope(peers)}"
+    caption = f"{peers.rows:,} comparable row{'s' * (peers.rows != 1)}{' in a sample' * wording.sampled}"
     if about.discrete:
         return drawing.shares(caption, dict(peers.levels), peers.rows, peers.blanks)
     if peers.quantiles and not math.isnan(cell.value) and 2 * peers.blanks <= peers.rows:
@@ -89,17 +88,16 @@ class _Drawing:
             if levels[code] and code != self.value:
                 name = self.column.show(self.part, code) if code < self.known else "other values"
                 bars.append(_share(name, levels[code], rows))
-        bars.sort(key=lambda bar: -bar.length)
+        bars.sort(key=lambda bar: -bar.rows)
         if self.value in levels:
             bars.append(_share(self.label, levels[int(self.value)], rows, own=True))
         elif not math.isnan(self.value):
             most = min([rows - blanks - sum(levels.values()), *levels.values()])
-            bar = _share(self.label, most, rows, own=True)
-            bars.append(bar._replace(note="at most " * (most > 0) + bar.note))
+            bars.append(Bar(self.label, 0, "at most " * (most > 0) + _rows(most), own=True))
         return Bars(caption, bars)
 
     def box(self, caption: str, quantiles: tuple[float, ...]) -> Box:
-        low, median, high = quantiles[0], quantiles[2], quantiles[-1]
+        median = quantiles[2]
         # Quarters, so that no difference of two floats overflows.
         ranks, value = [quantile / 4 for quantile in quantiles], self.value / 4
         span, gap = ranks[-1] - ranks[0], None
@@ -109,9 +107,8 @@ class _Drawing:
         else:
             left, right = min(ranks[0], value), max(ranks[-1], value)
             *places, own = [(x - left) / (right - left) if right > left else 0.5 for x in (*ranks, value)]
-        ends = (self.column.rounded(self.part, end) for end in (low, median, high))
-        labels = [self.column.show(self.part, end) for end in ends]
-        return Box(caption, places, labels, own, self.label + self._multiple(median), gap)
+        middle = self.column.show(self.part, self.column.rounded(self.part, median))
+        return Box(caption, places, middle, own, self.label + self._multiple(median), gap)
 
     def _multiple(self, median: float) -> str:
         """A factor such as 100 or 1,000 is how a wrong unit or a lost decimal mark gives itself away."""
@@ -125,5 +122,9 @@ class _Drawing:
 
 
 def _share(label: str, rows: int, among: int, own: bool = False) -> Bar:
-    note = percent(rows, among) if 100 * rows >= among > 0 else f"{rows:,} row{'s' * (rows != 1)}"
-    return Bar(label, rows / max(among, 1), note, own)
+    few = rows < max(10, among / 100)
+    return Bar(label, rows, _rows(rows) if few else percent(rows, among), own)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

@@ -41,7 +41,7 @@ def _render(check: Check, identifier: str | None) -> str:
     parts: Any = templates.get_template("parts.html").module
     readings = check.judge.schema.to_frame().iter_rows(named=True)
     columns = (parts.column(**line, blamed=listing.blamed[line["column"]]) for line in readings)
-    rows = _within(_BYTES_FOR_ROWS, map(parts.row, listing.rows()))
+    rows = _within(_BYTES_FOR_ROWS, (parts.row(row, identifier) for row in listing.rows()))
     assets = files("oddrow.report") / "assets"
     style, script = ((assets / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return templates.get_template("page.html").render(

@@ -17,6 +17,8 @@ function compare(a, b, direction) {
   return group(a) - group(b) || direction * (typeof a === "number" ? a - b : collator.compare(a, b));
 }
 
+const flagged = (rows) => rows.filter((row) => !row.classList.contains("spared")).length;
+
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
@@ -30,9 +32,24 @@ function start() {
   const searchable = (row) => [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
   const texts = new Map(byRank.map((row) => [row, searchable(row)]));
   let ordered = byRank;
-  let cause = null;
+  const everything = { accepts: () => true, total: one("#rows").dataset.rows };
+  let filter = everything;
   let chosen = null;
   let limit = ROWS_AT_A_TIME;
+
+  // A cell, with a way to the other rows that hold the same: one customer, say, or one product.
+  function described({ cellIndex, textContent, className, dataset }) {
+    const description = element("dd", textContent, className);
+    const accepts = (row) => row.cells[cellIndex].textContent === textContent;
+    const count = dataset.key || !textContent ? 0 : flagged(byRank.filter(accepts));
+    if (count > 1) {
+      const label = `${headings[cellIndex].textContent} is ${textContent}`;
+      const link = description.appendChild(element("button", `${count} flagged`));
+      link.title = "List the rows on this page that hold the same";
+      link.onclick = () => apply({ accepts, label });
+    }
+    return description;
+  }
 
   function choose(row) {
     chosen?.removeAttribute("aria-current");
@@ -43,21 +60,20 @@ function start() {
     one("#detail").replaceChildren(row.querySelector("template").content.cloneNode(true));
     const pairs = [...row.cells].slice(what + 1).flatMap((cell) => [
       element("dt", headings[cell.cellIndex].textContent),
-      element("dd", cell.textContent, cell.className),
+      described(cell),
     ]);
     one("#cells").replaceChildren(...pairs);
   }
 
   function show() {
     const words = one("#search").value.toLowerCase().split(/\s+/);
-    const ofCause = ordered.filter((row) => !cause || row.dataset.cause === cause.dataset.cause);
-    const matches = ofCause.filter((row) => words.every((word) => texts.get(row).includes(word)));
+    const accepted = ordered.filter(filter.accepts);
+    const matches = accepted.filter((row) => words.every((word) => texts.get(row).includes(word)));
     body.replaceChildren(...matches.slice(0, limit));
     one("#more").hidden = matches.length <= limit;
 
-    const flagged = (rows) => rows.filter((row) => !row.classList.contains("spared")).length;
     const spared = matches.length - flagged(matches);
-    const absent = (cause ?? one("#rows")).dataset.rows - flagged(ofCause);
+    const absent = filter.total && filter.total - flagged(accepted);
     one("#status").textContent = [
       `${flagged(matches).toLocaleString("en")} flagged`,
       spared && `${spared} not flagged`,
@@ -72,11 +88,12 @@ function start() {
     choose(show()[0]);
   }
 
-  function filter(button) {
-    cause = button;
-    for (const each of all(".cause")) each.setAttribute("aria-pressed", each === cause);
-    one("#clear").hidden = !cause;
-    one("#clear").textContent = cause?.querySelector(".name").textContent;
+  function apply(wanted) {
+    filter = wanted;
+    for (const button of all(".cause")) button.setAttribute("aria-pressed", button === filter.button);
+    one("#clear").hidden = filter === everything;
+    one("#clear").textContent = filter.label;
+    aside.classList.remove("open");
     restart();
     one("#rows").scrollIntoView({ block: "nearest" });
   }
@@ -93,14 +110,19 @@ function start() {
     if (!row) return;
     choose(row);
     aside.classList.add("open");
-    row.focus();
+    row.focus({ preventScroll: true });
+    row.cells[0].scrollIntoView({ block: "nearest" });
   }
 
-  for (const button of all(".cause")) button.onclick = () => filter(button === cause ? null : button);
+  for (const button of all(".cause")) {
+    const accepts = (row) => row.dataset.cause === button.dataset.cause;
+    const cause = { accepts, button, label: button.querySelector(".name").textContent, total: button.dataset.rows };
+    button.onclick = () => apply(filter === cause ? everything : cause);
+  }
   for (const heading of headings) {
     heading.onclick = () => sort(heading, heading.getAttribute("aria-sort") === "ascending" ? -1 : 1);
   }
-  one("#clear").onclick = () => filter(null);
+  one("#clear").onclick = () => apply(everything);
   one("#search").oninput = restart;
   one("#close").onclick = () => aside.classList.remove("open");
   one("#more").onclick = () => {
