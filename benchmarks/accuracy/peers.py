@@ -23,12 +23,16 @@ def coded(task: Task) -> tuple[Floats, Floats]:
     for column in task.train:
         cell = pl.col(column.name)
         if column.dtype == pl.String:
-            levels = column.fill_null("").alias("level").value_counts().sort("count", "level", descending=True)
+            levels = (
+                column.fill_null("").alias("level").value_counts().sort("count", "level", descending=True)
+            )
             columns += [cell.fill_null("") == level for level in levels["level"].head(_DUMMIES)]
         elif column.count():
             numbers = column.to_physical().cast(pl.Float64)
             filled = numbers.fill_null(numbers.median())
-            columns.append((cell.to_physical().fill_null(numbers.median()) - filled.mean()) / (filled.std() or 1))
+            columns.append(
+                (cell.to_physical().fill_null(numbers.median()) - filled.mean()) / (filled.std() or 1)
+            )
             columns += [cell.is_null()] * column.has_nulls()
     named = [column.cast(pl.Float64).alias(str(place)) for place, column in enumerate(columns)]
     return task.train.select(named).to_numpy(), task.test.select(named).to_numpy()
@@ -46,7 +50,9 @@ def isotree_forest(task: Task, seed: int) -> Floats:
         rows.with_columns(pl.col(pl.Datetime).to_physical()).to_pandas().pipe(_with_object_text)
         for rows in (task.train, task.test)
     )
-    forest = isotree.IsolationForest(ntrees=100, sample_size=min(256, len(train)), ndim=1, random_seed=seed, nthreads=1)
+    forest = isotree.IsolationForest(
+        ntrees=100, sample_size=min(256, len(train)), ndim=1, random_seed=seed, nthreads=1
+    )
     return forest.fit(train).predict(test)
 
 

@@ -38,7 +38,9 @@ def tasks(folder: Path, seed: int) -> Iterator[Task]:
             yield Task(group, path.stem, "dirty", rows, rows, labels)
             learned = np.zeros(len(rows), dtype=bool)
             learned[rng.permutation(np.flatnonzero(~labels))[: (~labels).sum() // 2]] = True
-            yield Task(group, path.stem, "clean", rows.filter(learned), rows.filter(~learned), labels[~learned])
+            yield Task(
+                group, path.stem, "clean", rows.filter(learned), rows.filter(~learned), labels[~learned]
+            )
             swapped, changed = _swapped(rows.filter(~labels), rng)
             is_changed = np.isin(np.arange(len(swapped)), list(changed))
             yield Task(group, path.stem, "swapped", swapped, swapped, is_changed, changed)

@@ -16,7 +16,7 @@ from oddrow.columns.base import DateOrder, DecimalMark, Notation
 from oddrow.columns.schema import KINDS, Schema, naming
 from oddrow.detectors import DETECTORS
 from oddrow.detectors.base import Encoded, Floats, Scorer
-from oddrow.detectors.rbm import RBM
+from oddrow.detectors.rbm import RBMScorer
 from oddrow.errors import OddrowError
 from oddrow.findings.calibration import Calibration
 from oddrow.findings.flags import Quota
@@ -97,7 +97,7 @@ class Model:
 
     def embed(self, table: object, **read: Unpack[ReadOptions]) -> Floats:
         """Each row as the RBM's hidden posteriors. Shape (rows, hidden units)."""
-        if not isinstance(self.scorer, RBM.scorer):
+        if not isinstance(self.scorer, RBMScorer):
             raise OddrowError(f'Only the RBM has an embedding. Fit with method="rbm", not "{self.method}".')
         return self.scorer.embed(self.encode(table, **read))
 

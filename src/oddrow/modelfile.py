@@ -49,7 +49,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Any, Arrays]:
             document = json.loads((file.metadata() or {})["oddrow"])
             if (version := document["format"]) != FORMAT:
                 raise OddrowError(
-                    f"{path} has model format {version}, and this oddrow reads format {FORMAT}. Upgrade oddrow."
+                    f"{path} has model format {version}; this oddrow reads format {FORMAT}. Upgrade oddrow."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if _checksum(document["model"], arrays) != document["sha256"]:

@@ -36,8 +36,9 @@ def _run(context: typer.Context) -> None:
     if (threads := context.params["threads"]) and threads > 0:
         os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(threads)  # read on import
     from oddrow.cli import jobs
+    from oddrow.cli.request import Request
 
-    getattr(jobs, context.command.name or "")(jobs.Request(**context.params))
+    getattr(jobs, context.command.name or "")(Request(**context.params))
 
 
 # fmt: off
@@ -60,7 +61,8 @@ def scan(
 def fit(
     context: typer.Context, source: o.Source,
     model: Annotated[str, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
-    method: o.Method = None, types: o.Types = None, ignore: o.Ignore = None, seed: o.Seed = 0, json: o.Json = False,
+    method: o.Method = None, types: o.Types = None, ignore: o.Ignore = None, seed: o.Seed = 0,
+    json: o.Json = False,
     sep: o.Sep = None, encoding: o.Encoding = None, sheet: o.Sheet = None, header_row: o.HeaderRow = None,
     no_header: o.NoHeader = False, decimal: o.Decimal = None, date_order: o.DateOrder = None,
     table_name: o.TableName = None, query: o.Query = None, threads: o.Threads = None,

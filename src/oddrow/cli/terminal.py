@@ -59,11 +59,13 @@ def show_findings(
     digest = check.digest
     title, flagged = check.headline()
     causes = [
-        f"{rows:,} {column} {cause}" for (column, cause), rows in digest.causes.most_common(_CAUSES_SHOWN)
+        f"{column}: {cause} ({rows:,})" for (column, cause), rows in digest.causes.most_common(_CAUSES_SHOWN)
     ]
-    others = ", ..." * (len(digest.causes) > _CAUSES_SHOWN)
+    others = "; ..." * (len(digest.causes) > _CAUSES_SHOWN)
     say(title, aside)
-    say(f"{flagged}: {', '.join(causes)}{others}" if causes else flagged, aside)
+    say(flagged, aside)
+    if causes:
+        say("; ".join(causes) + others, aside)
     if len(highest):
         place = highest.columns[0]
         rows = [

@@ -25,8 +25,9 @@ MOST_LEVELS = 100_000
 
 Tallies = dict[str, Counter[str]]
 
-_TRUTH = dict.fromkeys("true t yes y 1 on wahr ja j vrai oui verdadero sí si vero sì sim waar".split(), True)
-_TRUTH |= dict.fromkeys("false f no n 0 off falsch nein faux non falso não nao nee onwaar".split(), False)
+_TRUE = "true t yes y 1 on wahr ja j vrai oui verdadero sí si vero sì sim waar"
+_FALSE = "false f no n 0 off falsch nein faux non falso não nao nee onwaar"
+_TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
 def tally(cells: Cells) -> Counter[str]:

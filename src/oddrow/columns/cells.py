@@ -82,7 +82,7 @@ def _simplified(array: pa.Array) -> pl.Series:
     if pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_timestamp(kind):
         return _series(array)
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        # By way of text, so that a 32-bit 0.1 is the 0.1 of a CSV file and a long decimal id keeps its digits.
+        # By way of text, so that a 32-bit 0.1 is the 0.1 of a CSV file and a long id keeps its digits.
         text = _series(array.cast(pa.string()))
         whole = pa.types.is_decimal(kind) and kind.scale == 0
         return text if whole else text.cast(pl.Float64)

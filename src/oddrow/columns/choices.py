@@ -59,7 +59,7 @@ class Choices(Column, frozen=True, kw_only=True):
         ticked = np.zeros((len(codes) + 1, len(cells.values)))
         for place, text in enumerate(cells.text.to_list()):
             ticked[[codes.get(tick, -1) for tick in _ticks(text, self.separator)], place] = 1
-        return Reading(list(ticked[:-1]), ~ticked.any(axis=0), ticked[-1] > 0)
+        return Reading(list(ticked[:-1]), ticked.sum(axis=0) == 0, ticked[-1] > 0)
 
     def complain(self, text: str) -> Complaint:
         new = next(tick for tick in _ticks(text, self.separator) if tick not in dict(self.options))

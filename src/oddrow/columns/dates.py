@@ -62,7 +62,7 @@ def parse_dates(cells: Cells, order: DateOrder | None, numbers: bool = False) ->
 
 
 def _days(instants: pl.Series) -> Floats:
-    return np.floor(instants.dt.epoch("ms").cast(pl.Float64).to_numpy() / 1000) / SECONDS_A_DAY
+    return np.asarray((instants.dt.epoch("ms") // 1000).cast(pl.Float64).to_numpy() / SECONDS_A_DAY)
 
 
 def _parse_numeric(text: pl.Series) -> Floats:
@@ -112,7 +112,7 @@ def _parse_spelled(text: pl.Series, order: DateOrder | None) -> Floats:
     time = 60 * (60 * hour + clock("minute") - offset) + clock("second")
     day = date.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
     seconds = fields.select(pl.when(valid & (clock("second") <= 60)).then(day * SECONDS_A_DAY + time))
-    return seconds.to_series().to_numpy() / SECONDS_A_DAY
+    return np.asarray(seconds.to_series().to_numpy() / SECONDS_A_DAY)
 
 
 def _open_to_order(cells: Cells) -> pl.Series:

@@ -152,8 +152,9 @@ class Datetime(Column, frozen=True, kw_only=True):
 def _may_be_dates(sample: Sample) -> bool:
     """A quick look that spares most columns the parsing. Decimals, ranges and versions do not pass."""
     text = sample.cells.text
-    marks = r"\d:\d\d|\d[-/]\d+[-/]\d|\d\d\.\d\d\.\d\d|\d\. ?\d+\. ?\d{4}|\d{4}\.\d+\.\d|\d{4}-[01]\d\b|\d/\d{4}|年"
-    return sample.share(text.str.contains(marks + r"|\pL{3}\.?[-/ ,]+\d").to_numpy()) >= MOSTLY
+    marks = r"\d:\d\d|\d[-/]\d+[-/]\d|\d\d\.\d\d\.\d\d|\d\. ?\d+\. ?\d{4}|\d{4}\.\d+\.\d"
+    marks += r"|\d{4}-[01]\d\b|\d/\d{4}|年|\pL{3}\.?[-/ ,]+\d"
+    return sample.share(text.str.contains(marks).to_numpy()) >= MOSTLY
 
 
 def _instant(days: float) -> str:

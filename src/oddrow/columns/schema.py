@@ -143,7 +143,7 @@ class _DistinctCells(Mapping[str, Cells]):
         return self._made[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._batch.schema.names)
+        yield from self._batch.schema.names
 
     def __len__(self) -> int:
         return int(self._batch.num_columns)
@@ -185,7 +185,8 @@ def infer(sample: pa.RecordBatch, table_rows: int, types: Mapping[str, str], not
 
 
 def _column(sample: Sample, declared: str | None) -> Column:
-    offers = (kind.offer(sample) for kind in ([KINDS[declared], Text] if declared else KINDS.values()))
+    kinds: list[type[Column]] = [KINDS[declared], Text] if declared else [*KINDS.values()]
+    offers = (kind.offer(sample) for kind in kinds)
     column = next(offer for offer in offers if offer is not None)
     blank, rows = column.read(sample.cells).blank, sample.cells.counts.sum()
     blanks = 0 if blank is None else sample.cells.counts[blank].sum()

@@ -88,7 +88,7 @@ class Inquiry:
         return self._cells(np.repeat(np.arange(len(self.cells)), len(ranking)), ranking.T.ravel())
 
     def _cells(self, rows: Ints, places: Ints) -> Iterator[BlamedCell]:
-        surprise, features = (array[places, rows] for array in self._by_column)
+        surprise, features = self._by_column[0][places, rows], self._by_column[1][places, rows]
         modelled = features >= 0
         encoded, at = self.parsed.encoded, (np.maximum(features, 0), rows)
         found = iter(self.scorer.peers(encoded.take(rows[modelled]), features[modelled]))

@@ -30,7 +30,7 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         return (at_least + 1) / (len(self.reference) + 1)
 
     def lifted(self, scores: Floats, misfits: np.typing.NDArray[np.integer]) -> Floats:
-        """Scores with every row that has a misfit cell moved above the threshold, a step for each such cell."""
+        """Every row with a misfit cell is moved above the threshold, by a step for each such cell."""
         step = max(self.threshold - float(self.reference[len(self.reference) // 2]), 1.0) / 10
         return np.where(misfits > 0, np.maximum(scores, self.threshold) + step * misfits, scores)
 
@@ -44,7 +44,7 @@ def tail_threshold(scores: Floats) -> float:
 def fit_calibrated(
     detector: Detector, rows: Encoded, rng: np.random.Generator
 ) -> tuple[Scorer, Calibration, int]:
-    """Fit a detector, and find out how it scores unseen rows. Also gives the number of rows it learned from."""
+    """Fit a detector and find out how it scores unseen rows. Also gives how many rows it learned from."""
     order = rng.permutation(len(rows))
     size = min(int(_HELD_OUT * len(rows)), _MOST_HELD_OUT)
 
@@ -78,4 +78,4 @@ def fit_calibrated(
 def _at_same_rank(scores: Floats, among: Floats, target: Floats) -> Floats:
     rank = (np.searchsorted(among, scores, "left") + np.searchsorted(among, scores, "right")) / 2
     place = np.minimum(rank / len(among) * len(target), len(target) - 1).astype(np.int64)
-    return target[place] + np.maximum(scores - among[-1], 0)
+    return np.asarray(target[place] + np.maximum(scores - among[-1], 0))

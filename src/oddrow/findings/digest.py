@@ -77,8 +77,8 @@ class Digest:
         names = main or [column for column, _ in blamed.most_common(3)]
         return (
             f"{percent(self.above_threshold, self.rows)} of the rows are odd, against {usual_share:.1%} when "
-            f"the model was fitted. The table itself has probably changed{', in ' * bool(names)}{listed(names)}. "
-            "If that is intended, fit again."
+            "the model was fitted. The table itself has probably changed"
+            f"{', in ' * bool(names)}{listed(names)}. If that is intended, fit again."
         )
 
 

@@ -21,7 +21,7 @@ class Cut:
 
     def flags(self, scores: Floats, first_row: int) -> Bools:
         rows = first_row + np.arange(len(scores))
-        return (scores > self.score) | ((scores == self.score) & (rows <= self.last_row))
+        return np.where(rows <= self.last_row, scores >= self.score, scores > self.score)
 
 
 @dataclass(frozen=True)

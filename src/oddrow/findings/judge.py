@@ -10,7 +10,7 @@ import pyarrow as pa
 from oddrow.batches import pick
 from oddrow.columns.base import Bools
 from oddrow.columns.schema import Parsed, Schema
-from oddrow.detectors.base import Floats, Ints, Scorer
+from oddrow.detectors.base import Floats, Scorer
 from oddrow.findings.blame import Inquiry
 from oddrow.findings.calibration import Calibration
 from oddrow.findings.wording import Wording
@@ -53,7 +53,7 @@ class Judge:
         if len(flagged := np.flatnonzero(flags)):
             inquiry = self.inquire(pick(cells.select(list(self.schema.kinds)), flagged), parsed.take(flagged))
             said += [(cell.column, *cell.statement) for cell in inquiry.verdicts()]
-        places: Ints = np.cumsum(flags) * flags
+        places = np.where(flags, np.cumsum(flags), 0)
         names = ("column", "expected", "reason", "cause")
         words = {
             n: pl.Series(w, dtype=pl.String).gather(places)

@@ -10,10 +10,12 @@ import numpy as np
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
 from oddrow.detectors.auto.relations import Relation, Scaled, Search
-from oddrow.detectors.auto.trees import SPLIT, Table, Tree
+from oddrow.detectors.auto.trees import SPLIT, Nodes, Table, Tree
 from oddrow.detectors.base import Encoded, Feature, Floats
 
 _RELATION_ROWS = 3000
+_USUAL_RAGGED = 0.04
+"""The share of rows that a little evidence may fall on, by chance and by fault, before it is discounted."""
 
 
 @dataclass(frozen=True)
@@ -83,15 +85,26 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
         nursery = Nursery(grids, codes, features, enough)
         trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
 
-        relations, scaled = _relations(rows.values, codes, grids, trees), Scaled(rows.values[:, :GROWING_ROWS])
+        relations, scaled = (
+            _relations(rows.values, codes, grids, trees),
+            Scaled(rows.values[:, :GROWING_ROWS]),
+        )
         grids = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
         coded = cls(grids, relations, []).code(rows.values)
         nursery = Nursery(grids, coded.codes, features, enough)
         for relation, residual in zip(relations, coded.residuals, strict=True):
             trees.append(nursery.tree(len(trees), relation.target, residual))
             trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
-        _temper([t for t in enumerate(trees) if isinstance(grids[t[0]], Bins)], coded.codes[:, :GROWING_ROWS].copy(), _chance(features))
+        _temper(
+            [t for t in enumerate(trees) if isinstance(grids[t[0]], Bins)],
+            coded.codes[:, :GROWING_ROWS].copy(),
+            _chance(features),
+        )
         return cls(grids, relations, trees)
+
+    def reached(self, coded: Coded) -> list[Nodes]:
+        """Each row's node in each tree."""
+        return [tree.branches.reached(coded.codes) for tree in self.trees]
 
     def code(self, values: Floats) -> Coded:
         codes, beyond = np.empty((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
@@ -114,7 +127,7 @@ def _temper(trees: list[tuple[int, Tree]], codes: Codes, chance: float) -> None:
     squares = np.zeros(codes.shape[1])
     for target, tree in trees:
         squares += np.maximum(tree.evidence[tree.branches.reached(codes), codes[target]] - chance, 0) ** 2
-    ragged = max(np.mean((squares > 3**2) & (squares < 25**2)) / P["allow"], 1) ** P["power"]
+    ragged = max(np.mean((squares > 3**2) & (squares < 25**2)) / _USUAL_RAGGED, 1) ** 1.5
     for _, tree in trees:
         beyond = np.maximum(tree.evidence - chance, 0) / ragged
         # Far past the margin, more distance adds little certainty.
@@ -122,11 +135,8 @@ def _temper(trees: list[tuple[int, Tree]], codes: Codes, chance: float) -> None:
         tree.evidence[:] = np.minimum(tree.evidence, chance) + beyond
 
 
-P = dict(allow=0.04, power=1.3)
-
-
 def _relations(values: Floats, codes: Codes, grids: list[Grid], trees: list[Tree]) -> list[Relation]:
-    """Each number's relation, if it has one, within the levels of the category that its tree rates highest."""
+    """Each number's relation, if it has one, within the levels of the first category in its tree."""
     numbers = np.flatnonzero([isinstance(grid, Bins) for grid in grids])
     if len(numbers) < 2:
         return []

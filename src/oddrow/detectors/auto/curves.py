@@ -9,6 +9,8 @@ from oddrow.detectors.compiled import kernel
 
 ESTABLISHED = 0.94
 """The share of a node's rows, densest bins first, that are taken to be legitimate wherever they lie."""
+_STEEP, _GENTLE = 4.0, 0.5
+"""The least fall in log density over one reach: through a bump, and anywhere else."""
 
 
 @kernel
@@ -52,9 +54,7 @@ def shrunk(counts: Floats, totals: Floats, parents: Ints, strengths: Floats) -> 
 
 
 @kernel
-def envelopes(
-    density: Floats, counts: Floats, places: Floats, reaches: Floats, steep: float, gentle: float, dip: float
-) -> Floats:
+def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) -> Floats:
     """Log densities that only fall on the way out from the established bins.
 
     So faults that are alike, and form a small bump beyond a valley, do not vouch for each other.
@@ -75,7 +75,7 @@ def envelopes(
                     height = valley = here
                 elif height > -np.inf:
                     valley = min(valley, here)
-                    slope = steep if here > valley + dip else gentle
+                    slope = _STEEP if here > valley + math.log(2) else _GENTLE
                     height = min(
                         here, height - slope * abs(places[b] - places[b - way]) / reaches[node, side]
                     )

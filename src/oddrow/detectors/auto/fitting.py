@@ -11,8 +11,8 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Encoded, Floats, Scorer
 from oddrow.detectors.rbm import RBM
 
-CELL_WEIGHTS = {"marginal": 0.13, "conditional": 0.17, "contrast": 0.3, "relation": 0.2}
-CORES = {(0.55, 16): 0.4, (0.7, 32): 1.0, (0.9, 16): 0.2}
+CELL_WEIGHTS = {"marginal": 0.18, "conditional": 0.22, "contrast": 0.19, "relation": 0.08}
+CORES = [(0.55, 16, 0.35), (0.7, 32, 1.0), (0.9, 16, 0.15)]
 """For each mixture: the share of the rows that it learns from, its classes, and its weight."""
 
 _COARSE = RBM(steps=60, held_out=0, check_every=60)
@@ -33,7 +33,7 @@ class Auto:
         codes = conditionals.code(few.values).codes
         # A rich model would learn a dense cluster of outliers as a group. The RBM is too coarse for that.
         ordinary_first = np.argsort(_COARSE.fit(few, rng).score(few), kind="stable")
-        cores = [(ordinary_first[: max(int(share * len(few)), 1)], classes) for share, classes in CORES]
+        cores = [(ordinary_first[: max(int(share * len(few)), 1)], classes) for share, classes, _ in CORES]
         groups = Groups.learn(conditionals.grids[: len(rows.features)], few.values, codes, cores, rng)
 
         cells = np.zeros((len(CELL_WEIGHTS), len(few)))
@@ -41,10 +41,11 @@ class Auto:
             cells += np.array(conditionals.views(target))[:, tree.branches.reached(codes), codes[target]]
         distances = groups.distances(codes)
         cell_weights = np.array([*CELL_WEIGHTS.values()]) / _spreads(cells)
-        group_weights = np.array([*CORES.values()]) / _spreads(distances)
+        group_weights = np.array([weight for _, _, weight in CORES]) / _spreads(distances)
         centre = float(np.median(cell_weights @ cells + group_weights @ distances))
         return AutoScorer(rows.features, conditionals, groups, cell_weights, group_weights, centre)
 
 
 def _spreads(views: Floats) -> Floats:
-    return np.maximum(np.abs(views - np.median(views, axis=1, keepdims=True)).mean(axis=1), 0.02)
+    deviations = np.abs(views - np.median(views, axis=1, keepdims=True))
+    return np.asarray(deviations.mean(axis=1)).clip(min=0.02)

@@ -10,7 +10,12 @@ from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
-P = dict(steps=4, sharp=3.0, cat=1.0, clip=12.0, blank=1.0, rows=1500)
+_ROWS = 1500
+_STEPS = 4
+_PRECISION = 3.0
+"""The log-probability that a squared standard deviation costs. It is high, so a row has about one class."""
+_FAR = 12.0
+"""Standard deviations beyond which distance counts on a log scale."""
 
 
 class Spherical(msgspec.Struct, frozen=True, eq=False):
@@ -22,7 +27,7 @@ class Spherical(msgspec.Struct, frozen=True, eq=False):
     """Squared, from each code to each class's centre. Shape (codes, classes)."""
 
     def log_prob(self, cells: Codes) -> Floats:
-        return (-P["sharp"] * self.distances).take(cells, axis=0)
+        return (-_PRECISION * self.distances).take(cells, axis=0)
 
     def statistics(self, cells: Codes, resp: Floats) -> Floats:
         return weighted_counts(cells, resp, len(self.distances))
@@ -31,10 +36,10 @@ class Spherical(msgspec.Struct, frozen=True, eq=False):
         counts = statistics + 1e-6 * statistics.sum(axis=1, keepdims=True) / statistics.sum()
         shares = counts / counts.sum(axis=0)
         if self.scores is None:
-            return Spherical(None, P["cat"] * (1 - 2 * shares + (shares**2).sum(axis=0)))
+            return Spherical(None, 1 - 2 * shares + (shares**2).sum(axis=0))
         blank = np.arange(len(shares)) == len(shares) - 1
         along = np.subtract.outer(self.scores, self.scores @ shares)
-        return Spherical(self.scores, along**2 + P["blank"] * np.subtract.outer(blank, shares[-1]) ** 2)
+        return Spherical(self.scores, along**2 + np.subtract.outer(blank, shares[-1]) ** 2)
 
 
 class Groups(msgspec.Struct, frozen=True, eq=False):
@@ -84,18 +89,18 @@ def _standard_scores(grid: Grid, values: Floats) -> Floats | None:
     centre, spread = centre_and_spread(values)
     with np.errstate(over="ignore"):
         scores = ((grid.middles / 2 - centre / 2) / (spread / 2)).clip(-1e100, 1e100)
-    return np.append(P["clip"] * np.arcsinh(scores / P["clip"]), 0)
+    return np.append(_FAR * np.arcsinh(scores / _FAR), 0)
 
 
 def _fitted(
     scores: list[Floats | None], grids: list[Grid], codes: Codes, classes: int, rng: np.random.Generator
 ) -> Floats:
     """Fit the mixture to these rows. Gives the distances of all features, one below the other."""
-    codes = np.ascontiguousarray(codes[:, rng.permutation(codes.shape[1])[: P["rows"]]])
+    codes = np.ascontiguousarray(codes[:, rng.permutation(codes.shape[1])[:_ROWS]])
     start = [Spherical(s, np.zeros((grid.size, classes))) for s, grid in zip(scores, grids, strict=True)]
     seeds = np.ascontiguousarray(codes[:, np.arange(classes) % codes.shape[1]])
     mixture = Mixture(np.zeros(classes), start).step(seeds, np.eye(classes))
-    for _ in range(P["steps"]):
+    for _ in range(_STEPS):
         mixture = mixture.step(codes)
     return np.vstack([column.distances for column in mixture.columns])
 

@@ -121,10 +121,7 @@ def _sorted_by(codes: Codes, rows: Ints, size: int, items: Ints) -> tuple[Ints, 
 def _branches(starts: Ints, cut: int) -> list[tuple[int, int]]:
     """Ranges of codes: both sides of a cut, or each level but the pool if `cut` is -1; and the blanks."""
     blank = len(starts) - 2
-    if cut < 0:
-        ranges = [(code, code + 1) for code in range(blank - 1)]
-    else:
-        ranges = [(0, cut), (cut, blank)]
+    ranges = [(code, code + 1) for code in range(blank - 1)] if cut < 0 else [(0, cut), (cut, blank)]
     ranges.append((blank, blank + 1))
     return [(low, high) for low, high in ranges if starts[high] - starts[low] >= LEVEL_LEAF]
 

@@ -11,7 +11,9 @@ from oddrow.detectors.auto.grid import Codes, Grid
 from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.scales import centre_and_spread
 
-P = dict(terms=5, unexplained=0.6, gain=0.95)
+_MOST_TERMS = 5
+_UNEXPLAINED = 0.6
+"""The most of a number's variance that a relation may leave."""
 _LEVEL_ROWS = 5
 _FINEST = 0.005
 """A difference below this share of a value, or of its spread on a linear scale, may be mere rounding."""
@@ -52,10 +54,10 @@ class Scaled(dict[tuple[int, bool], Floats]):
     """A feature's values, or their logarithms, worked out when first asked for."""
 
     def __init__(self, values: Floats) -> None:
-        self.values = values
+        self.raw = values
 
     def __missing__(self, key: tuple[int, bool]) -> Floats:
-        values = self.values[key[0]]
+        values = self.raw[key[0]]
         self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-_HUGE, _HUGE)
         return self[key]
 
@@ -71,7 +73,7 @@ class Search:
     _covariances: dict[tuple[bool, int], Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        values = self.scaled.values[self.numbers]
+        values = self.scaled.raw[self.numbers]
         self._positive = (values <= 0).sum(axis=1) <= 0.02 * (values > 0).sum(axis=1)
         self._standard, self._spreads = {}, {}
         for logs in (False, True):
@@ -106,11 +108,11 @@ class Search:
         variances, with_target = covariance.diagonal().copy(), covariance[place].copy()
         terms: list[int] = []
         swept = np.empty((0, len(covariance)))
-        while len(terms) < P["terms"]:
+        while len(terms) < _MOST_TERMS:
             gains = np.where(variances > 1e-4, with_target**2 / np.maximum(variances, 1e-4), 0)
             gains[place] = 0
             term = int(gains.argmax())
-            if gains[term] <= max(1 - P["gain"], 12 / self.codes.shape[1]) * max(variances[place], 1e-6):
+            if gains[term] <= max(0.05, 12 / self.codes.shape[1]) * max(variances[place], 1e-6):
                 break
             direction = (covariance[term] - swept[:, term] @ swept) / math.sqrt(variances[term])
             variances, with_target = variances - direction**2, with_target - direction[place] * direction
@@ -150,7 +152,7 @@ class Search:
         error = max(errors[kept].mean(), 1e-4)
         alone = np.sort(np.abs(data[0] - _medians(data[0], levels, size)[levels]))[: kept.sum()].mean()
         needed = np.abs(weights) * np.sqrt(gram.diagonal()[1:] / kept.sum()) > 0.1 * error
-        if not alone or error**2 > P["unexplained"] * alone**2 or not needed.any():
+        if not alone or error**2 > _UNEXPLAINED * alone**2 or not needed.any():
             return None
         offsets = _medians(data[0] - weights[needed] @ data[1:][needed], levels, size) * spreads[0]
         weights = (weights * spreads[0] / spreads[1:])[needed]

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.detectors.auto.blaming import Blamer
+from oddrow.detectors.auto.comparing import Comparer
 from oddrow.detectors.auto.conditionals import Conditionals
-from oddrow.detectors.auto.explaining import Explainer
 from oddrow.detectors.auto.grid import Codes
 from oddrow.detectors.auto.groups import Groups
 from oddrow.detectors.auto.trees import Nodes
@@ -40,10 +41,10 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         return THRESHOLD
 
     def blame(self, rows: Encoded) -> Blame:
-        return self._explainer.blame(rows.values)
+        return self._blamer.blame(rows.values)
 
     def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers]:
-        return self._explainer.peers(rows.values, features)
+        return self._comparer.peers(rows.values, features)
 
     def _score(self, values: Floats) -> Floats:
         coded = self.conditionals.code(values)
@@ -69,8 +70,12 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         return tables
 
     @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self.features, self.conditionals)
+    def _blamer(self) -> Blamer:
+        return Blamer(self.conditionals)
+
+    @cached_property
+    def _comparer(self) -> Comparer:
+        return Comparer(self.features, self.conditionals)
 
 
 @kernel

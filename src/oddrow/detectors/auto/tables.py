@@ -8,10 +8,8 @@ import numpy as np
 
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
 from oddrow.detectors.auto.grid import Bins, Levels
+from oddrow.detectors.auto.growth import SHRINKAGE
 from oddrow.detectors.base import Floats, Ints
-
-P = dict(steep=4.0, gentle=0.5, dip=0.7, ae=2.0, raw=300, a=8.0, al=4.0)
-
 
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
@@ -26,17 +24,17 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
 
     others = np.maximum(counts - 1, 0)
     # The more rows, the more their plain counts are trusted, which keeps the ties of rounded values.
-    plain = (0.8 * curve_rows / (curve_rows + P["raw"]))[:, None]
+    plain = (0.8 * curve_rows / (curve_rows + 300))[:, None]
     on_window = np.maximum(smooth - own, 0)
     mixed = np.column_stack([plain * others[:, :-1] + (1 - plain) * on_window, others[:, -1]])
     mixed[:, apart] = others[:, apart]
-    surprise = -np.log(shrunk(mixed, rows - 1, parents, np.full(len(rows), P["a"])))
-    surprise[:, :-1] += np.log(np.maximum(bins.widths / bins.widths[bins.widths > 1e-3].min().clip(min=1), 1))
+    surprise = -np.log(shrunk(mixed, rows - 1, parents, np.full(len(rows), SHRINKAGE)))
+    surprise[:, :-1] += np.log(np.maximum(bins.widths / max(bins.widths.min(), 1), 1))
 
-    density = shrunk(smooth, curve_rows, parents, np.full(len(rows), P["ae"])) / bins.widths
+    density = shrunk(smooth, curve_rows, parents, np.full(len(rows), SHRINKAGE / 4)) / bins.widths
     if bins.spike >= 0:
         density[:, bins.spike] = density[:, [bins.spike - 1, bins.spike + 1]].max(axis=1)
-    height = envelopes(density, on_curve, bins.places, reaches, P["steep"], P["gentle"], P["dip"])
+    height = envelopes(density, on_curve, bins.places, reaches)
     along = tail_surprise(height, np.exp(height) * widths)
     # Where the mass has run out, the height still tells the far from the very far.
     along = np.where(along < 30, along, np.maximum(30, height.max(axis=1, keepdims=True) - height))
@@ -54,11 +52,9 @@ def level_tables(levels: Levels, counts: Floats, parents: Ints) -> tuple[Floats,
 
 def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> tuple[Floats, Floats]:
     rows = counts.sum(axis=1)
-    strengths = P["al"] + np.count_nonzero(counts, axis=1)
+    strengths = SHRINKAGE / 2 + np.count_nonzero(counts, axis=1)
     unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
     each = unvouched / shared_by
     mass = shrunk(counts, rows, parents, strengths)
     tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched
     return -np.log(each), -np.log(np.maximum(tail, unvouched))
-
-

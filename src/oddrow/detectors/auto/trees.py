@@ -52,7 +52,7 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
         return [*self.path(int(self.nodes[node, PARENT])), node] if node else [0]
 
 
-class Tree(msgspec.Struct, frozen=True, eq=False):
+class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     branches: Branches
     counts: NDArray[np.int32]
     """Shape (nodes, codes), as are the two tables."""
@@ -60,6 +60,12 @@ class Tree(msgspec.Struct, frozen=True, eq=False):
     evidence: NDArray[np.float32]
     quantiles: NDArray[np.float64]
     """Shape (nodes, QUANTILES), and empty for levels."""
+
+    @cached_property
+    def usual(self) -> Floats:
+        """For each node: the median or the commonest level, or NaN if most cells are blank."""
+        middle = self.quantiles[:, 2] if len(self.quantiles) else self.counts[:, :-1].argmax(axis=1)
+        return np.where(2 * self.counts[:, -1] > self.counts.sum(axis=1), np.nan, middle)
 
     def check(self, size: int, sizes: list[int]) -> None:
         """That the tables have `size` codes, and the branches fit features of these `sizes`."""
@@ -83,8 +89,8 @@ class Tree(msgspec.Struct, frozen=True, eq=False):
             nodes, np.array([grids[split].size if split >= 0 else 0 for split in splits.tolist()])
         )
         reached = branches.reached(codes)
-        counts = np.bincount(reached * grid.size + codes[target], minlength=len(nodes) * grid.size)
-        counts = counts.reshape(len(nodes), grid.size).astype(np.float64)
+        tally = np.bincount(reached * grid.size + codes[target], minlength=len(nodes) * grid.size)
+        counts = tally.reshape(len(nodes), grid.size).astype(np.float64)
         for node in range(len(nodes) - 1, 0, -1):
             counts[parents[node]] += counts[node]
         if isinstance(grid, Bins):

@@ -1,0 +1,1 @@
+"""Time and memory, as ratios to the usual ways of doing the job."""

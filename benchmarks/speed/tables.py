@@ -1,0 +1,55 @@
+"""The tables that are timed."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+_ROWS_AT_A_TIME = 250_000
+
+Maker = Callable[[Generator, int], pl.DataFrame]
+
+
+def kdd(folder: Path) -> Maker:
+    """Random connections of KDD Cup 1999: 38 numbers and 3 categories."""
+    table = cache(lambda: pl.read_parquet(folder / "papers" / "kdd99_10.parquet").drop("class"))
+    return lambda rng, rows: table()[rng.integers(len(table()), size=rows)]
+
+
+def wide(columns: int) -> Maker:
+    """Noisy mixtures of ten hidden factors, with every fifth column cut into a category."""
+
+    def make(rng: Generator, rows: int) -> pl.DataFrame:
+        loadings = np.random.default_rng(0).normal(0, 0.5, (columns, 10))
+        values = loadings @ rng.normal(size=(10, rows)) + rng.normal(size=(columns, rows))
+        letters = np.array(list("abcdefg"))
+        return pl.DataFrame(
+            {
+                f"x{j}": column.round(3) if j % 5 else letters[np.digitize(column, range(-3, 3))]
+                for j, column in enumerate(values)
+            }
+        )
+
+    return make
+
+
+def categorical(rng: Generator, rows: int) -> pl.DataFrame:
+    """Twenty columns of 3 to 22 levels that depend on one of eight hidden classes."""
+    design, classes = np.random.default_rng(0), rng.integers(8, size=rows)
+    columns = {}
+    for levels in range(3, 23):
+        below = design.dirichlet(np.full(levels, 0.7), 8).cumsum(axis=1)[:, :-1]
+        names = pl.Series([f"level {level}" for level in range(levels)])
+        columns[f"c{levels}"] = names.gather((below[classes] < rng.random((rows, 1))).sum(axis=1))
+    return pl.DataFrame(columns)
+
+
+def write_csv(path: Path, make: Maker, rows: int) -> Path:
+    rng = np.random.default_rng(0)
+    with path.open("wb") as file:
+        for first in range(0, rows, _ROWS_AT_A_TIME):
+            make(rng, min(_ROWS_AT_A_TIME, rows - first)).write_csv(file, include_header=not first)
+    return path

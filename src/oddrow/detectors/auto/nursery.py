@@ -1,0 +1,72 @@
+"""Choosing what a tree may split on, growing it and filling it with rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
+from oddrow.detectors.auto.growth import LEVEL_LEAF, Flags, grow, root_gains
+from oddrow.detectors.auto.trees import Tree
+from oddrow.detectors.base import Floats, Ints
+from oddrow.detectors.scales import xlogx
+
+GROWING_ROWS = 12_000
+"""The rows that decide a tree's shape. All rows are counted in it."""
+_PARENTS = 12
+_SCREENING_STEPS = 10_000_000
+_MOST_TABLE_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Nursery:
+    grids: list[Grid]
+    codes: Codes
+    """Shape (targets, rows), with the rows in random order."""
+    features: int
+    """How many of the first targets can be split on."""
+    enough: float
+    """The evidence with which one cell flags its row."""
+
+    def tree(self, target: int, own: int, values: Floats) -> Tree:
+        """The tree of a target with these values, given all features but `own`."""
+        parents = others = np.delete(np.arange(self.features), own)
+        if len(parents) > _PARENTS:
+            gains = root_gains(self._screening, *self._layout, target, parents)
+            parents = parents[np.argsort(-gains, kind="stable")[:_PARENTS]]
+
+        def planted(parents: Ints, first: int) -> Tree:
+            most = _MOST_TABLE_CELLS // self.grids[target].size
+            nodes = grow(self._growing, *self._layout, target, parents, first, most)
+            return Tree.count(nodes, self.grids, self.codes, target, values, self.enough)
+
+        tree = planted(parents, -1)
+        first = self._minority(tree, target, others)
+        return tree if first is None else planted(np.append(parents, first), first)
+
+    def _minority(self, tree: Tree, target: int, others: Ints) -> int | None:
+        """A category with a level at which odd cells gather: a small group, which needs its own branch."""
+        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.enough - 2
+        if odd.sum() < LEVEL_LEAF:
+            return None
+        gathered = {}
+        for feature in others.tolist():
+            if isinstance(self.grids[feature], Levels):
+                rows, odd_rows = np.bincount(self._growing[feature]), np.bincount(self._growing[feature], odd)
+                gathered[feature] = odd_rows[(odd_rows >= LEVEL_LEAF) & (odd_rows >= 0.3 * rows)].sum()
+        best = max(gathered, key=gathered.__getitem__, default=None)
+        return best if best is not None and gathered[best] else None
+
+    @cached_property
+    def _growing(self) -> Codes:
+        return np.ascontiguousarray(self.codes[:, :GROWING_ROWS])
+
+    @cached_property
+    def _screening(self) -> Codes:
+        return np.ascontiguousarray(self._growing[:, : max(400, _SCREENING_STEPS // self.features**2)])
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Flags, Floats]:
+        sizes = np.array([grid.size for grid in self.grids])
+        ordered = np.array([isinstance(grid, Bins) for grid in self.grids])
+        return sizes, ordered, xlogx(np.arange(self._growing.shape[1] + 2.0))
