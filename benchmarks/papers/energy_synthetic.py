@@ -16,9 +16,9 @@ SEEDS = range(10)
 HIDDEN = (2, 5, 10, 20, 50, 100)
 RATES = (0.001, 0.01, 0.05, 0.1)
 EPOCHS = 30
-EPOCH = 21
-"""Batches of 100 in the 2,100 training rows."""
-MACHINE = replace(PAPER_RBM, hidden=50, rate=0.05, batch_size=100, steps=10 * EPOCH, check_every=EPOCH)
+EPOCH, SHORT_EPOCH = 21, 19
+"""Batches of 100 in the 2,100 training rows, and in what is left when 10% are held out."""
+MACHINE = replace(PAPER_RBM, hidden=50, rate=0.05, batch_size=100, steps=10 * EPOCH)
 PUBLISHED = {"GMM": 0.35, "PPCA": 0.11}
 
 
@@ -50,8 +50,9 @@ def run(folder: Path, report: Report) -> None:
         view.set(title="t-SNE of the dummy coding", xticks=[], yticks=[])
 
         for rate in RATES:
-            # 10% of the rows are held out, which leaves 19 batches.
-            machine = replace(MACHINE, rate=rate, held_out=0.1, steps=19 * EPOCHS, check_every=19)
+            machine = replace(
+                MACHINE, rate=rate, held_out=0.1, steps=SHORT_EPOCH * EPOCHS, check_every=SHORT_EPOCH
+            )
             learned = fitted(problem, machine).scorer.curves
             [line] = curves.plot(learned.training, label=f"rate {rate}")
             curves.plot(learned.held_out, "--", color=line.get_color())
@@ -62,5 +63,6 @@ def run(folder: Path, report: Report) -> None:
             sizes.axhline(level, color=f"C{colour}", linestyle=":", label=name)
         sizes.set(title="F-score", xlabel="hidden units", ylim=(0, 0.8))
         sizes.set_xticks(HIDDEN, map(str, HIDDEN))
-        for axes in (view, curves, sizes):
-            axes.legend(fontsize=8, ncols=2)
+        view.legend(fontsize=8, ncols=2)
+        curves.legend(fontsize=8, loc="upper right")
+        sizes.legend(fontsize=8, ncols=2)
