@@ -138,6 +138,7 @@ function start() {
     open(moves[event.key]);
   };
   sort(headings[what - 1], -1);
+  body.classList.add("listed");
 }
 
 if (one("#rows")) start();
