@@ -126,6 +126,13 @@ def test_odd_cells_are_drawn_against_comparable_rows(opened):
     expect(figure.locator(".own")).to_contain_text("post")
 
 
+def test_a_prediction_from_the_faulty_cell_is_not_drawn_as_a_second_fault(opened, orders):
+    page = opened(orders)
+    page.fill("#search", "A-00804")
+    expect(page.locator("aside")).to_contain_text("weight_kg is 470")
+    expect(page.locator("aside")).not_to_contain_text("given weight_kg")
+
+
 @pytest.mark.parametrize("method", DETECTORS)
 def test_every_method_draws_every_sort_of_cell(opened, method):
     new = pl.DataFrame({"size": ["box", "crate", None, "box"], "kg": ["1e300", "5", "", "heavy"]})

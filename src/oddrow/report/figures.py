@@ -65,7 +65,7 @@ def figure(cell: BlamedCell, wording: Wording) -> Figure:
     if about.discrete:
         return drawing.shares(caption, dict(peers.levels), peers.rows, peers.blanks)
     if peers.quantiles and not math.isnan(cell.value) and 2 * peers.blanks <= peers.rows:
-        return drawing.box(caption, peers.quantiles)
+        return drawing.box("Predicted for this row from " * bool(peers.given) + caption, peers.quantiles)
     blank = math.isnan(cell.value)
     parts = [("filled in", peers.rows - peers.blanks, not blank), ("blank", peers.blanks, blank)]
     return Bars(caption, [_share(label, rows, peers.rows, own) for label, rows, own in parts])
