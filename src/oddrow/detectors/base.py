@@ -49,7 +49,7 @@ class Encoded:
         return int(self.values.shape[1])
 
     def take(self, rows: Ints | NDArray[np.bool_] | slice) -> "Encoded":
-        return Encoded(self.features, np.ascontiguousarray(self.values[:, rows]), self.table_rows)
+        return Encoded(self.features, self.values.take(np.arange(len(self))[rows], axis=1), self.table_rows)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def contradictions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
 
 
 def _within_chance_of(rate: float, counts: Floats, rows: Floats) -> Flags:
-    return np.less_equal(counts, rate * rows + 2 * np.sqrt(rate * rows))
+    return np.asarray(counts <= rate * rows + 2 * np.sqrt(rate * rows))
 
 
 def _exceptions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
