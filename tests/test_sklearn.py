@@ -96,9 +96,7 @@ def test_random_states(numbers):
     assert np.isfinite(scores(None)).all()
 
 
-def test_few_rows_get_a_warning_and_fewer_an_error(numbers):
-    with pytest.warns(oddrow.OddrowNotice, match="12 rows are too few"):
-        OutlierDetector().fit(numbers[:12])
+def test_too_few_rows_are_refused(numbers):
     with pytest.raises(oddrow.OddrowError, match="only 9 rows"):
         OutlierDetector().fit(numbers[:9])
 

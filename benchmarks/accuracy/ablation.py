@@ -11,8 +11,8 @@ from msgspec.structs import replace
 import oddrow
 from benchmarks.accuracy.protocols import kdd, tasks
 from benchmarks.accuracy.ranking import by_cell, measured
-from oddrow.detectors.auto import fitting
-from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto import groups
+from oddrow.detectors.auto.conditionals import VIEWS, Conditionals
 
 
 def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -21,12 +21,12 @@ def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFram
         model = oddrow.fit(task.train, seed=seed)
         scorer, rows = model.scorer, model.encode(task.test)
         variants = {"all parts": scorer, "no groups": replace(scorer, group_weights=0 * scorer.group_weights)}
-        with patch.object(fitting, "CORES", [(1.0, *rest) for _, *rest in fitting.CORES]):
-            variants["groups from all rows (no RBM)"] = oddrow.fit(task.train, seed=seed).scorer
-        for view in fitting.CELL_WEIGHTS:
-            others = np.array([name != view for name in fitting.CELL_WEIGHTS])
+        with patch.object(groups, "CORE", 1.0):
+            variants["groups from all rows, not the core"] = oddrow.fit(task.train, seed=seed).scorer
+        for view in VIEWS:
+            others = np.array([name != view for name in VIEWS])
             variants[f"no {view} view"] = replace(scorer, cell_weights=others * scorer.cell_weights)
-        variants["none of the four views"] = replace(scorer, cell_weights=0 * scorer.cell_weights)
+        variants["none of the views"] = replace(scorer, cell_weights=0 * scorer.cell_weights)
         lines += [measured(task, name, variant.score(rows)) for name, variant in variants.items()]
         with patch.object(Conditionals, "MARGIN", np.inf):
             lines.append(measured(task, "no evidence (rank alone)", scorer.score(rows)))

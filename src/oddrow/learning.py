@@ -22,7 +22,7 @@ from oddrow.findings.flags import Quota
 from oddrow.model import Model, Training
 from oddrow.tables import Table
 
-FEWEST_ROWS = 20
+FEWEST_ROWS = 10
 _MOST_SAMPLE_CELLS = 8_000_000
 
 

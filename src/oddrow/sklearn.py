@@ -1,13 +1,11 @@
 """oddrow as a scikit-learn outlier detector. As is the custom there, a lower score is odder."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -15,9 +13,7 @@ from oddrow.api import fit
 from oddrow.columns.base import Notation
 from oddrow.detectors import DEFAULT, Detector
 from oddrow.detectors.base import Floats, Ints
-from oddrow.errors import OddrowNotice
 from oddrow.findings.flags import Quota
-from oddrow.learning import FEWEST_ROWS
 from oddrow.tables import Table, open_table
 
 
@@ -48,7 +44,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn what is usual in `X`. `y` is not used."""
         quota, table = Quota(contamination=self.contamination), self._table(X, reset=True)
-        self.model_ = fit(_enough(table), self.method, self.types, self.ignore, self._seed())
+        self.model_ = fit(table, self.method, self.types, self.ignore, self._seed())
         self.offset_ = -self.model_.calibration.threshold
         if quota.given:
             scores = self._oddness(table)
@@ -100,15 +96,3 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         judge = self.model_.judge(self.model_.schema_for(table, Notation()))
         batches = table.batches(list(judge.schema.kinds))
         return np.concatenate([[], *(judge.scores(judge.schema.encode(batch.cells)) for batch in batches)])
-
-
-def _enough(table: Table) -> Table:
-    """scikit-learn expects an estimator to learn from ten rows, which is half of what oddrow asks for."""
-    first = next(table.batches(), None)
-    if first is None or not FEWEST_ROWS / 2 <= len(first.cells) < FEWEST_ROWS:
-        return table
-    notice = (
-        f"{len(first.cells)} rows are too few to learn from, so each counts twice. Do not trust the scores."
-    )
-    warnings.warn(notice, OddrowNotice, stacklevel=3)
-    return open_table(pa.Table.from_batches([first.cells] * 2))

@@ -21,7 +21,7 @@ from oddrow.columns.schema import OWN_PREFIX
 from oddrow.detectors import DEFAULT, Detector
 from oddrow.errors import OddrowError
 from oddrow.findings.flags import Cut, Quota
-from oddrow.findings.judge import FINDINGS, Judge
+from oddrow.findings.judge import FINDINGS, OWN_COLUMNS, Judge
 from oddrow.learning import Settings, learn
 from oddrow.model import Model
 from oddrow.tables import limits
@@ -71,8 +71,7 @@ def score(
         source = _Source(source.frame.localCheckpoint(), source.columns)
         cut = _cut(source, judge, quota)
 
-    replaced = {OWN_PREFIX + name for name in ("line", *FINDINGS)}
-    kept = [name for name in source.columns if name not in replaced]
+    kept = [name for name in source.columns if name not in OWN_COLUMNS]
 
     def judged(cells: pa.RecordBatch, first: int) -> pa.Table:
         parsed = judge.schema.encode(cells)

@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import expect
 
 import oddrow
-from tests.tables.conftest import postgres  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
 
@@ -90,7 +89,7 @@ def test_a_refusal_leaves_an_earlier_page_and_nothing_else(orders, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_the_command_line_writes_a_page_without_the_databases_password(postgres, tmp_path):  # noqa: F811
+def test_the_command_line_writes_a_page_without_the_databases_password(postgres, tmp_path):
     query = "select n % 7 as a, n % 3 as b from generate_series(1, 50) n"
     options = ["--query", query, "--method", "holoentropy", "--report", tmp_path / "page.html"]
     subprocess.run([sys.executable, "-m", "oddrow", "scan", postgres, *options], check=True)

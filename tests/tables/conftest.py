@@ -1,8 +1,3 @@
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -24,45 +19,3 @@ def saved(tmp_path):
 def small_batches(monkeypatch):
     monkeypatch.setattr(limits, "BLOCK_BYTES", 256)
     monkeypatch.setattr(limits, "BATCH_ROWS", 16)
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    """The URI of a new server on loopback, for the user `ann` with the password `s3cr@t`."""
-    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
-    initdb = next((Path(path).resolve() for path in found if path), None)
-    if initdb is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
-    user = "postgres" if os.geteuid() == 0 else None  # The server refuses to run as root.
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(program, *arguments):
-            command = [initdb.with_name(program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text("s3cr@t")
-        if user:
-            shutil.chown(folder, user)
-            shutil.chown(Path(folder, "password"), user)
-        run(
-            "initdb",
-            "-U",
-            "ann",
-            "--pwfile=password",
-            "-A",
-            "scram-sha-256",
-            "-E",
-            "UTF8",
-            "--locale=C",
-            "-N",
-        )
-        settings = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
-        run("pg_ctl", "-w", "-l", "log", "-o", settings, "start")
-        try:
-            yield f"postgresql://ann:s3cr%40t@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from oddrow.errors import OddrowError
-from oddrow.tables import open_table, refuse_overwriting
+from oddrow.tables import check_destination, open_table
 from tests.tables.reading import cells
 
 SETUP = [
@@ -83,7 +83,7 @@ def test_sqlite_by_path_with_late_text(sqlite, small_batches):
     table = open_table(path, table_name="main.orders")
     assert cells(table)["n"][-2:] == ["1", "twelve"]
     with pytest.raises(OddrowError, match="input itself"):
-        refuse_overwriting(path, table)
+        check_destination(path, table)
 
 
 def test_sqlite_creates_no_files(sqlite, tmp_path):

@@ -14,10 +14,10 @@ from oddrow.cli import terminal
 from oddrow.cli.request import Request
 from oddrow.columns.schema import OWN_PREFIX, Schema, check_names, naming
 from oddrow.errors import OddrowError
-from oddrow.findings.judge import FINDINGS
+from oddrow.findings.judge import FINDINGS, OWN_COLUMNS
 from oddrow.learning import LocalSource, learn, learn_and_check, survey
 from oddrow.model import load
-from oddrow.tables import Table, check_output, open_output, refuse_overwriting
+from oddrow.tables import Table, check_destination, check_output, open_output
 
 _ROWS_SHOWN = 10
 _MOST_ROWS_SHOWN = 50
@@ -44,9 +44,7 @@ def score(request: Request) -> None:
 
 def fit(request: Request) -> None:
     settings, table = request.settings, request.open_table()
-    if request.model == "-":
-        raise OddrowError("A model is not written to standard output. Name a file, such as -o table.oddrow.")
-    refuse_overwriting(request.model, table)
+    check_destination(request.model, table)
     with terminal.progress() as progress:
         model, _ = learn(LocalSource(table, request.threads, progress), settings)
     model.save(request.model)
@@ -84,7 +82,7 @@ def _check_outputs(request: Request, table: Table) -> None:
     if request.out is not None:
         check_output(request.out, table)
     if request.report is not None:
-        refuse_overwriting(request.report, table)
+        check_destination(request.report, table)
     paths = [Path(path).resolve() for path in (request.out, request.report, request.model) if path]
     if len(set(paths)) < len(paths):
         raise OddrowError("The model, OUT and the report must be different files. Give each its own name.")
@@ -115,8 +113,7 @@ def _write_rows(request: Request, out: str, check: Check, notices: list[str]) ->
         prefixed = findings.select(pl.col(own.columns).name.prefix(OWN_PREFIX))
         return prefixed.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
 
-    replaced = {OWN_PREFIX + name for name in ("line", *FINDINGS)}
-    kept = [name for name in table.schema.names if name not in replaced]
+    kept = [name for name in table.schema.names if name not in OWN_COLUMNS]
     schema = pa.schema([*map(table.schema.field, kept), *as_arrow(own).schema])
     with open_output(
         out, schema, source=table, raw=request.raw, notify=notices.append, highlight=OWN_PREFIX + "column"

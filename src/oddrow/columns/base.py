@@ -130,6 +130,10 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
         """An encoded value in the user's own terms."""
         raise NotImplementedError
 
+    def too(self, high: bool) -> str:
+        """What to call a value that lies above or below the usual ones."""
+        return "too high" if high else "too low"
+
     def rounded(self, part: int, value: float) -> float:
         """A predicted value, without the digits that mean nothing."""
         return value

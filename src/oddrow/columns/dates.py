@@ -31,6 +31,7 @@ _MONTHS = {
     for length in (3, 4, len(name))
     if name[:length] != "jui"
 }
+MONTH_STARTS = "|".join(sorted({name[:3] for name in _MONTHS}))
 _GAP = r"(?:st|nd|rd|th|er)?(?: of | de |[-/., 年月]+)"
 _PATTERN = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"

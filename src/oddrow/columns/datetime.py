@@ -11,7 +11,7 @@ import polars as pl
 from oddrow.columns.base import MOSTLY, Column, DateOrder, Reading, Sample
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
-from oddrow.columns.dates import SECONDS_A_DAY, evident_order, parse_dates, settle_order
+from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, evident_order, parse_dates, settle_order
 from oddrow.detectors.base import Feature, Floats
 from oddrow.errors import OddrowError
 
@@ -123,6 +123,9 @@ class Datetime(Column, frozen=True, kw_only=True):
         time = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
         return time + " UTC" * self.utc
 
+    def too(self, high: bool) -> str:
+        return "too late" if high else "too early"
+
     def rounded(self, part: int, value: float) -> float:
         return round(value * 60) / 60 if self.parts[part] == "hour" else float(round(value))
 
@@ -151,9 +154,10 @@ class Datetime(Column, frozen=True, kw_only=True):
 
 def _may_be_dates(sample: Sample) -> bool:
     """A quick look that spares most columns the parsing. Decimals, ranges and versions do not pass."""
-    text = sample.cells.text
+    text = sample.cells.text.str.to_lowercase()
     marks = r"\d:\d\d|\d[-/]\d+[-/]\d|\d\d\.\d\d\.\d\d|\d\. ?\d+\. ?\d{4}|\d{4}\.\d+\.\d"
-    marks += r"|\d{4}-[01]\d\b|\d/\d{4}|年|\pL{3}\.?[-/ ,]+\d"
+    marks += r"|\d{4}-[01]\d\b|\d/\d{4}|年"
+    marks = marks.replace(r"\d", "[0-9]") + rf"|(?:{MONTH_STARTS})[^0-9]{{1,12}}[0-9]"
     return sample.share(text.str.contains(marks).to_numpy()) >= MOSTLY
 
 

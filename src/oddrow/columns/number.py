@@ -27,6 +27,8 @@ class Number(Column, frozen=True, kw_only=True):
 
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
+        if not sample.declared and sample.cells.is_text and not _may_be_numbers(sample):
+            return None
         unit = shared_unit(sample)
         decimal = settle_mark(sample, unit)
         numbers = parse_numbers(sample.cells, decimal, unit)
@@ -134,6 +136,13 @@ class Count(Number, frozen=True, kw_only=True):
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value))
+
+
+def _may_be_numbers(sample: Sample) -> bool:
+    """A quick look that spares most columns the parsing."""
+    return (
+        sample.share(sample.cells.text.str.contains(r"^[^a-z]*(?:[a-z]{1,2}[^a-z]*)?[0-9]").to_numpy()) >= 0.5
+    )
 
 
 def are_codes(sample: Sample, numbers: Floats) -> bool:

@@ -48,11 +48,15 @@ def ruling_shape(sample: Sample) -> str | None:
 
 
 def _with_room_to_count(shape: str, sample: Sample, text: pl.Series) -> str:
-    """Let a serial number outgrow its digits."""
+    """Let a number outgrow its digits, if it is a serial, is short, or has begun to."""
     digits = text.str.extract(r"(\d+)\D*$").drop_nulls()
-    if not is_counter(sample, digits.cast(pl.Float64, strict=False).drop_nulls().to_numpy()):
-        return shape
+    numbers = digits.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     padded = digits.str.contains(r"^0\d").any()
+    length = len(["", *re.findall("9+", shape)][-1])
+    top = 10.0**length
+    next_to = ((numbers >= top) & (numbers < 1.05 * top)) | ((numbers >= 0.095 * top) & (numbers < 0.1 * top))
+    if not is_counter(sample, numbers) and (padded or (length > 2 and next_to.sum() < 3)):
+        return shape
     return re.sub(r"(9+)([^9]*)$", (r"\1" if padded else "9") + _MORE + r"\2", shape)
 
 

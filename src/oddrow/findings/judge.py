@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from oddrow.batches import pick
 from oddrow.columns.base import Bools
-from oddrow.columns.schema import Parsed, Schema
+from oddrow.columns.schema import OWN_PREFIX, Parsed, Schema
 from oddrow.detectors.base import Floats, Scorer
 from oddrow.findings.blame import Inquiry
 from oddrow.findings.calibration import Calibration
@@ -25,6 +25,8 @@ FINDINGS = pl.Schema(
         "reason": pl.String,
     }
 )
+OWN_COLUMNS = frozenset(OWN_PREFIX + name for name in ("line", *FINDINGS))
+"""What a run adds to a table, and the next run replaces."""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Wording:
             shown += ", a new value" * (value >= about.levels)
         else:
             middle = peers.quantiles[2] if peers and peers.quantiles else expected
-            cause = "too high" if value > middle else "too low"
+            cause = column.too(value > middle)
         if peers is None:
             usual = self._value(feature, expected if about.discrete else column.rounded(part, expected))
             comparison = f"expected {'' if about.discrete else 'about '}{usual}"

@@ -96,7 +96,7 @@ class Listing:
         for place, (rank, verdict) in enumerate(zip(ranks, inquiry.verdicts(), strict=True)):
             first, *others = suspects[place]
             as_a_whole = verdict.statement != first.statement
-            own = [cell for cell in others if cell.surprise >= ODD and not _echoes(cell, first)]
+            own = [cell for cell in others if cell.surprise >= ODD]
             odd = [first, *(others[: _MAIN_CELLS - 1] if as_a_whole else own)]
             blame = {cell.column: "also" for cell in odd} | {first.column: "most"}
             yield Row(
@@ -120,8 +120,3 @@ class Listing:
         elif isinstance(column, Datetime):
             keys = parse_dates(cells, column.order, column.numbers)
         return list(zip(cells.row_text(), pl.Series(cells.spread(keys)).fill_nan(None), strict=True))
-
-
-def _echoes(cell: BlamedCell, first: BlamedCell) -> bool:
-    """What is predicted from a faulty cell is no second fault."""
-    return cell.peers is not None and first.feature in cell.peers.given

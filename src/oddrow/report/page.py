@@ -14,11 +14,10 @@ from markupsafe import Markup
 from oddrow.atomic import replacing
 from oddrow.check import Check
 from oddrow.display import inert
-from oddrow.errors import OddrowError
 from oddrow.findings.wording import clipped
 from oddrow.report.histogram import histogram
 from oddrow.report.listing import Listing
-from oddrow.tables import refuse_overwriting
+from oddrow.tables import check_destination
 
 _BYTES_FOR_ROWS = 3_600_000
 _BYTES_FOR_COLUMNS = 400_000
@@ -28,9 +27,7 @@ _LONGEST_TEXT = 400
 
 def write_report(check: Check, path: str | os.PathLike[str], id: str | None = None) -> None:
     """Write the page for a check that has run to its end. `id` is the column that names a row."""
-    if os.fspath(path) == "-":
-        raise OddrowError("A report is not written to standard output. Name a file, such as findings.html.")
-    refuse_overwriting(path, check.table)
+    check_destination(path, check.table)
     page = _render(check, check.identifier(id))
     with replacing(path) as scratch:
         scratch.write_bytes(_encoded(page))

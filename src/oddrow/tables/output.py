@@ -25,10 +25,9 @@ class Output(Protocol):
         """Add rows, which have the columns that the output was opened with."""
 
 
-def refuse_overwriting(path: StrPath, source: Table) -> None:
-    """Raise if writing to `path` would change the table that is being read."""
+def _refuse_overwriting(path: StrPath, source: Table) -> None:
     origin = source.origin
-    if origin is None or os.fspath(path) == "-":
+    if origin is None:
         return
     target = Path(os.path.realpath(path))
     if _same(target, origin):
@@ -44,8 +43,15 @@ def check_output(path: StrPath, source: Table) -> None:
     """Raise now what would otherwise go wrong only when the rows are written."""
     if os.fspath(path) == "-":
         return
-    refuse_overwriting(path, source)
     _extension(path)
+    check_destination(path, source)
+
+
+def check_destination(path: StrPath, source: Table) -> None:
+    """Raise if no file can be written at `path`, or if that would change the table that is being read."""
+    if os.fspath(path) == "-":
+        raise OddrowError("Only rows can be written to standard output. Name a file for a model or a report.")
+    _refuse_overwriting(path, source)
     target = Path(os.path.realpath(path))
     if not os.path.isdir(target.parent):  # noqa: PTH112 (the method raises where access is denied)
         raise OddrowError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")

@@ -18,37 +18,51 @@ class Blamer:
     conditionals: Conditionals
 
     def blame(self, values: Floats) -> Blame:
-        """A cell's surprise is how far the cost of the whole row falls when it gets its expected value."""
-        conditionals, features, rows = self.conditionals, len(values), np.arange(values.shape[1])
-        coded = conditionals.code(values)
-        nodes, scaled = conditionals.reached(coded), Scaled(values)
-        costs = self._costs(coded, nodes)
-        own, before = costs[:features].copy(), sum(costs) + coded.beyond
-        expected = np.array([tree.usual[at] for tree, at in zip(conditionals.trees, nodes, strict=True)])
-        for target, relation in enumerate(conditionals.relations, features):
-            predicted = relation.in_units(relation.prediction(scaled, coded.codes) + expected[target])
-            known = np.isfinite(predicted) & ~np.isnan(expected[relation.target])
-            expected[relation.target, known] = predicted[known]
-            own[relation.target] += costs[target]
+        """The worst cell's surprise is how far the row's cost falls when it gets its expected value.
 
-        surprise = own / 2
+        Any other cell keeps only the cost that it still has after that repair.
+        """
+        rows, coded = np.arange(values.shape[1]), self.conditionals.code(values)
+        nodes = self.conditionals.reached(coded)
+        own, expected = self._costs(coded, nodes), self._expected(values, coded, nodes)
+        before = sum(own) + coded.beyond
+        surprise, best = own, np.full(len(rows), -np.inf)
         for suspects in np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]:
             repaired, cells = values.copy(), (suspects, rows)
             repaired[cells] = expected[cells]
-            after = conditionals.code(repaired)
-            fall = before - sum(self._costs(after, conditionals.reached(after))) - after.beyond
+            after = self.conditionals.code(repaired)
+            left = self._costs(after, self.conditionals.reached(after))
             # Within bounds, so that a cell that looks ordinary is never the one that a reason names.
-            surprise[cells] = fall.clip(own[cells] / 2, 3 * own[cells])
-        return Blame(surprise, expected[:features])
+            fall = (before - sum(left) - after.beyond).clip(own[cells] / 2, 3 * own[cells])
+            left = np.minimum(np.minimum(left, own), 0.99 * fall)
+            left[cells] = fall
+            surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
+        return Blame(surprise, expected)
+
+    def _expected(self, values: Floats, coded: Coded, nodes: list[Nodes]) -> Floats:
+        usual = np.array([tree.usual[at] for tree, at in zip(self.conditionals.trees, nodes, strict=True)])
+        scaled = Scaled(values)
+        for target, relation in enumerate(self.conditionals.relations, len(values)):
+            predicted = relation.in_units(relation.prediction(scaled, coded.codes) + usual[target])
+            known = self.conditionals.plausible(relation.target, predicted) & ~np.isnan(
+                usual[relation.target]
+            )
+            usual[relation.target, known] = predicted[known]
+        return usual[: len(values)]
 
     def _costs(self, coded: Coded, nodes: list[Nodes]) -> Floats:
-        """Shape (targets, rows)."""
+        """Of each cell, in its own tree and in its relation's. Shape (features, rows)."""
         parts = zip(self._tables, nodes, coded.codes, strict=True)
-        return np.array([table[at, codes] for table, at, codes in parts], dtype=np.float64)
+        costs = np.array([table[at, codes] for table, at, codes in parts], dtype=np.float64)
+        features = len(costs) - len(self.conditionals.relations)
+        costs[[relation.target for relation in self.conditionals.relations]] += costs[features:]
+        return costs[:features]
 
     @cached_property
     def _tables(self) -> list[Table]:
-        return [
-            0.5 * self.conditionals.excess(target) + 0.3 * np.maximum(tree.evidence, 0)
-            for target, tree in enumerate(self.conditionals.trees)
-        ]
+        tables = []
+        for target, tree in enumerate(self.conditionals.trees):
+            # A row may rank high for a value that is rare in the table, though usual among comparable rows.
+            evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
+            tables.append(0.5 * self.conditionals.excess(target) + 0.3 * evidence)
+        return tables

@@ -19,28 +19,29 @@ class Comparer:
     features: tuple[Feature, ...]
     conditionals: Conditionals
     _known: dict[tuple[int, int], Peers] = field(default_factory=dict)
+    _chosen: dict[tuple[int, int, int], Peers] = field(default_factory=dict)
 
     def peers(self, values: Floats, features: Ints) -> list[Peers]:
         """From the feature's own tree, unless only its relation shows what is odd."""
         conditionals, trees = self.conditionals, self.conditionals.trees
         coded, scaled = conditionals.code(values), Scaled(values)
         nodes = conditionals.reached(coded)
-        relations = {r.target: (target, r) for target, r in enumerate(conditionals.relations, len(values))}
-        predictions = {j: r.prediction(scaled, coded.codes) for j, (_, r) in relations.items()}
-        found = []
-        for row, feature in enumerate(features.tolist()):
-            own = int(nodes[feature][row]), int(coded.codes[feature, row])
-            if feature in relations:
-                target, relation = relations[feature]
-                related = int(nodes[target][row]), int(coded.codes[target, row])
-                if trees[feature].evidence[own] < min(
-                    0.7 * trees[target].evidence[related], conditionals.enough
-                ):
-                    found.append(
-                        self._predicted(self._widest(target, *related), relation, predictions[feature][row])
-                    )
-                    continue
-            found.append(self._widest(feature, *own))
+        places = np.stack([nodes, coded.codes], axis=-1)
+        found = [self._widest(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]
+        for target, relation in enumerate(conditionals.relations, len(values)):
+            if not len(rows := np.flatnonzero(features == relation.target)):
+                continue
+            own, related = (trees[t].evidence[*places[t, rows].T] for t in (relation.target, target))
+            predictions = relation.prediction(scaled, coded.codes)[rows]
+            usual = relation.in_units(predictions + trees[target].usual[nodes[target][rows]])
+            tells_more = own < np.minimum(0.7 * related, conditionals.enough)
+            tells_more &= conditionals.plausible(relation.target, usual) & ~np.isnan(
+                coded.residuals[target - len(values)][rows]
+            )
+            for row, prediction in zip(rows[tells_more], predictions[tells_more], strict=True):
+                found[row] = self._predicted(
+                    self._widest(target, *places[target, row].tolist()), relation, prediction
+                )
         return found
 
     def _predicted(self, residuals: Peers, relation: Relation, prediction: float) -> Peers:
@@ -52,15 +53,22 @@ class Comparer:
         return replace(residuals, given=tuple(sorted(given)), blanks=0, quantiles=tuple(quantiles.tolist()))
 
     def _widest(self, target: int, leaf: int, code: int) -> Peers:
-        """The rows of the highest node below the root in which the code is about as odd as in the leaf."""
+        if (target, leaf, code) not in self._chosen:
+            self._chosen[target, leaf, code] = self._of_node(target, self._highest(target, leaf, code))
+        return self._chosen[target, leaf, code]
+
+    def _highest(self, target: int, leaf: int, code: int) -> int:
+        """The node with the fewest conditions that shows the code as about as odd as the leaf does."""
         tree = self.conditionals.trees[target]
-        odd = min(0.75 * tree.evidence[leaf, code], self.conditionals.enough)
-        for node in tree.branches.path(leaf)[1:]:
-            if tree.evidence[node, code] >= odd and (
-                len(tree.quantiles) or tree.usual[node] == tree.usual[leaf]
-            ):
-                return self._of_node(target, node)
-        return self._of_node(target, leaf)
+        path, evidence = tree.branches.path(leaf), tree.evidence[:, code]
+        if evidence[leaf] < min(evidence[0] - 1, self.conditionals.chance):
+            return 0
+        odd = min(0.75 * evidence[leaf], self.conditionals.enough)
+        if not len(tree.quantiles):
+            return next((n for n in path if evidence[n] >= odd and tree.usual[n] == tree.usual[leaf]), leaf)
+        # One condition is worth stating if it halves the usual range.
+        widths = tree.quantiles[path[:2], -1] - tree.quantiles[path[:2], 0]
+        return next((node for node in path[int(widths[-1] < widths[0] / 2) :] if evidence[node] >= odd), leaf)
 
     def _of_node(self, target: int, node: int) -> Peers:
         if (target, node) not in self._known:

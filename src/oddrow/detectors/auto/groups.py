@@ -1,5 +1,7 @@
 """The groups that ordinary rows fall into: a latent class mixture over binned cells."""
 
+import math
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +12,37 @@ from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
+CORE = 0.7
+"""The share of the rows, the most ordinary, that groups are learned from."""
 _ROWS = 1500
 _STEPS = 4
 _PRECISION = 3.0
 """The log-probability that a squared standard deviation costs. It is high, so a row has about one class."""
 _FAR = 12.0
 """Standard deviations beyond which distance counts on a log scale."""
+
+
+def _by_spread(bins: Bins, values: Floats) -> Floats:
+    centre, spread = centre_and_spread(values)
+    with np.errstate(over="ignore"):
+        scores = ((bins.middles / 2 - centre / 2) / (spread / 2)).clip(-1e100, 1e100)
+    return np.asarray(_FAR * np.arcsinh(scores / _FAR))
+
+
+def _by_ordinary_spread(bins: Bins, values: Floats) -> Floats:
+    """Outliers widen a column's spread and so hide in it. Here the oddest tenth of the rows has no say."""
+    return _by_spread(bins, values[: math.ceil(0.9 * len(values))])
+
+
+def _by_rank(bins: Bins, values: Floats) -> Floats:
+    """Blind to how far out a value is, so that no column with a long tail drowns the others."""
+    filled = np.sort(values[~np.isnan(values)])
+    below = np.concatenate([[0], np.searchsorted(filled, bins.edges), [len(filled)]]) / max(len(filled), 1)
+    return np.asarray(math.sqrt(12) * ((below[1:] + below[:-1]) / 2 - 0.5))
+
+
+RULERS = [(_by_spread, 32, 0.75), (_by_ordinary_spread, 16, 0.4), (_by_rank, 16, 0.4)]
+"""For each mixture: how it gives each bin a standard score, its classes, and its weight in the rank."""
 
 
 class Spherical(msgspec.Struct, frozen=True, eq=False):
@@ -53,21 +80,18 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
     """The column after each mixture's last."""
 
     @classmethod
-    def learn(
-        cls,
-        grids: list[Grid],
-        values: Floats,
-        codes: Codes,
-        cores: list[tuple[Ints, int]],
-        rng: np.random.Generator,
-    ) -> "Groups":
-        """One mixture for each core: the rows to learn from, and the number of classes."""
-        scores = [_standard_scores(grid, own) for grid, own in zip(grids, values, strict=True)]
-        tables = [_fitted(scores, grids, codes[: len(grids), rows], classes, rng) for rows, classes in cores]
-        sizes = np.array([grid.size for grid in grids])
-        return cls(
-            np.hstack(tables).astype(np.float32), np.cumsum(sizes) - sizes, np.cumsum([k for _, k in cores])
-        )
+    def learn(cls, grids: list[Grid], values: Floats, codes: Codes, rng: np.random.Generator) -> "Groups":
+        """A mixture for each of RULERS. The rows come in order, the most ordinary first."""
+        core = codes[: len(grids), : math.ceil(CORE * codes.shape[1])]
+        tables = []
+        for ruler, classes, _ in RULERS:
+            scores = [
+                np.append(ruler(grid, own), 0) if isinstance(grid, Bins) else None
+                for grid, own in zip(grids, values, strict=True)
+            ]
+            tables.append(_fitted(scores, grids, core, classes, rng))
+        sizes, ends = np.array([grid.size for grid in grids]), np.cumsum([table.shape[1] for table in tables])
+        return cls(np.hstack(tables).astype(np.float32), np.cumsum(sizes) - sizes, ends)
 
     def check(self, grids: list[Grid]) -> None:
         bounds, ends = np.cumsum([0, *(grid.size for grid in grids)]), self.ends.tolist()
@@ -81,15 +105,6 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
     def distances(self, codes: Codes) -> Floats:
         """From each row to the nearest centre in each mixture. Shape (mixtures, rows)."""
         return _nearest(codes, self.starts, self.table, self.ends)
-
-
-def _standard_scores(grid: Grid, values: Floats) -> Floats | None:
-    if not isinstance(grid, Bins):
-        return None
-    centre, spread = centre_and_spread(values)
-    with np.errstate(over="ignore"):
-        scores = ((grid.middles / 2 - centre / 2) / (spread / 2)).clip(-1e100, 1e100)
-    return np.append(_FAR * np.arcsinh(scores / _FAR), 0)
 
 
 def _fitted(

@@ -132,14 +132,15 @@ class Search:
         data = np.array([self.scaled[key] for key in zip(features.tolist(), logged.tolist(), strict=True)])
         usable = ~np.isnan(data).any(axis=0)
         levels = self._levels(category)
-        usable &= np.bincount(levels, usable)[levels] >= _LEVEL_ROWS
+        size = self.grids[category].size if category >= 0 else 1
+        # The pool of rare levels, which has the last code but one, has no offset.
+        usable &= (np.bincount(levels, usable)[levels] >= _LEVEL_ROWS) & (levels != size - 2)
         if usable.sum() < 20 * len(places):
             return None
         data, levels = data[:, usable] / spreads[:, None], levels[usable]
         kept = np.abs(data - np.median(data, axis=1, keepdims=True)).max(axis=0) < 30
         if kept.sum() < 10 * len(places):
             return None
-        size = self.grids[category].size if category >= 0 else 1
         for _ in range(4):  # Least squares, each time without the worst tenth.
             within = _within(data[:, kept], levels[kept])
             gram = within @ within.T
@@ -184,6 +185,4 @@ def _medians(values: Floats, levels: Ints, size: int) -> Floats:
     rows = np.bincount(levels, minlength=size)
     order = np.argsort(values)
     ordered = values[order[np.argsort(levels[order].astype(np.uint16), kind="stable")]]
-    medians = np.where(rows > 0, ordered.take(np.cumsum(rows) - (rows + 1) // 2, mode="clip"), np.nan)
-    medians[-2] = np.nan  # The pool is not one level.
-    return medians
+    return np.where(rows > 0, ordered.take(np.cumsum(rows) - (rows + 1) // 2, mode="clip"), np.nan)

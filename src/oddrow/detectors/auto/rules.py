@@ -15,6 +15,8 @@ def contradictions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
     """Shape (nodes, codes). Only `exact` nodes make rules: those reached with no cut in a number."""
     shares = counts / counts.sum(axis=1, keepdims=True)
     broken = _exceptions(counts, parents, exact) | _strays(counts, shares, parents, exact)
+    # Where every level is well established, one that is new or occurs once is not just the next of many.
+    broken[0, -2] = counts[0, -2] <= 1 and counts[0].sum() >= max(200, 50 * (counts.shape[1] - 2))
     for node, parent in enumerate(parents[1:].tolist(), 1):
         broken[node] |= broken[parent] & (shares[node] < 0.2)
     return broken

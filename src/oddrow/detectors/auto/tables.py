@@ -54,6 +54,9 @@ def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> t
     rows = counts.sum(axis=1)
     strengths = SHRINKAGE / 2 + np.count_nonzero(counts, axis=1)
     unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
+    # A level that a node lacks is no rarer in its children: their rows are the same rows again.
+    for node, parent in enumerate(parents[1:].tolist(), 1):
+        unvouched[node] = np.where(counts[parent] > 1, unvouched[node], unvouched[parent])
     each = unvouched / shared_by
     mass = shrunk(counts, rows, parents, strengths)
     tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched

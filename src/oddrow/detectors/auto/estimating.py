@@ -1,0 +1,67 @@
+"""Learning the conditionals: bins, then a tree for each feature, then relations with trees of their own."""
+
+import numpy as np
+
+from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
+from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
+from oddrow.detectors.auto.relations import Relation, Scaled, Search
+from oddrow.detectors.auto.trees import SPLIT, Tree
+from oddrow.detectors.base import Encoded, Floats
+
+_RELATION_ROWS = 3000
+_USUAL_RAGGED = 0.04
+"""The share of rows that a little evidence may fall on, by chance and by fault, before it is discounted."""
+
+
+def learn_conditionals(rows: Encoded) -> Conditionals:
+    """`rows` are in random order, since the costlier steps use only the first of them."""
+    share, first = len(rows) / (rows.table_rows or len(rows)), rows.values[:, :GROWING_ROWS]
+    grids: list[Grid] = [
+        Levels.learn(feature, share) if feature.discrete else Bins.learn(values)
+        for feature, values in zip(rows.features, first, strict=True)
+    ]
+    binned = Conditionals(grids, [], [])
+    codes = binned.code(rows.values).codes
+    nursery = Nursery(grids, codes, len(grids), binned.enough)
+    trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
+
+    relations, scaled = _relations(rows.values, codes, grids, trees), Scaled(first)
+    targets = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
+    coded = Conditionals(targets, relations, []).code(rows.values)
+    nursery = Nursery(targets, coded.codes, len(grids), binned.enough)
+    for relation, residual in zip(relations, coded.residuals, strict=True):
+        trees.append(nursery.tree(len(trees), relation.target, residual))
+        trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
+
+    numbers = {target: tree for target, tree in enumerate(trees) if isinstance(targets[target], Bins)}
+    _temper(numbers, coded.codes[:, :GROWING_ROWS].copy(), binned.chance)
+    return Conditionals(targets, relations, trees)
+
+
+def _relations(values: Floats, codes: Codes, grids: list[Grid], trees: list[Tree]) -> list[Relation]:
+    """Each number's relation, if it has one, within the levels of the first category in its tree."""
+    numbers = np.flatnonzero([isinstance(grid, Bins) for grid in grids])
+    if len(numbers) < 2:
+        return []
+    search = Search(Scaled(values[:, :_RELATION_ROWS]), codes[:, :_RELATION_ROWS], grids, numbers)
+    found = []
+    for place, target in enumerate(numbers.tolist()):
+        # A number that is nearly always the same would fit any relation.
+        if trees[target].counts[0].max() <= 0.7 * codes.shape[1]:
+            splits = trees[target].branches.nodes[:4, SPLIT].tolist()
+            found.append(search.best(place, next((s for s in splits if s >= 0 and s not in numbers), -1)))
+    return [relation for relation in found if relation]
+
+
+def _temper(trees: dict[int, Tree], codes: Codes, chance: float) -> None:
+    """Discount the evidence of numbers in a table so ragged that many rows have a little of it."""
+    squares = np.zeros(codes.shape[1])
+    for target, tree in trees.items():
+        squares += np.maximum(tree.evidence[tree.branches.reached(codes), codes[target]] - chance, 0) ** 2
+    ragged = max(np.mean((squares > 3**2) & (squares < 25**2)) / _USUAL_RAGGED, 1) ** 1.5
+    for tree in trees.values():
+        beyond = np.maximum(tree.evidence - chance, 0) / ragged
+        # Far past the margin, more distance adds little certainty.
+        beyond = np.minimum(beyond, 8) + 8 * np.log1p(np.maximum(beyond - 8, 0) / 8)
+        tree.evidence[:] = np.minimum(tree.evidence, chance) + beyond
