@@ -5,9 +5,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import settings
 
 import oddrow
+from benchmarks.accuracy.synthetic import DESIGNS
+from oddrow.detectors import DETECTORS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "orders.csv"
 
@@ -62,3 +69,14 @@ def postgres():
             yield f"postgresql://ann:s3cr%40t@127.0.0.1:{port}/postgres"
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(scope="session")
+def table_t():
+    """2,000 clean orders. The currency follows the country, and amounts are a hundred times larger in JP."""
+    return DESIGNS["orders"].clean(np.random.default_rng(0), 2000)
+
+
+@pytest.fixture(params=DETECTORS, scope="session")
+def method(request):
+    return request.param

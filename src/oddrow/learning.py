@@ -23,6 +23,8 @@ from oddrow.model import Model, Training
 from oddrow.tables import Table
 
 FEWEST_ROWS = 10
+SAMPLING, _FITTING = 0x0DD_0001, 0x0DD_0002
+"""Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
 _MOST_SAMPLE_CELLS = 8_000_000
 
 
@@ -87,7 +89,7 @@ class LocalSource:
         return list(self.table.schema.names)
 
     def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
-        reservoir = Reservoir(size, np.random.default_rng([seed, 0]))
+        reservoir = Reservoir(size, np.random.default_rng([seed, SAMPLING]))
         batches = read(self.table, columns, self.progress, "sampling")
         for cells in in_parallel(lambda batch: batch.cells, batches, thread_count(self.threads)):
             reservoir.add(cells)
@@ -141,7 +143,7 @@ def learn(source: Source, settings: Settings) -> tuple[Model, Encoded]:
     # BLAS rounds differently with more threads, and they only slow down matrices this small.
     with threadpool_limits(1, "blas"):
         scorer, calibration, learned_rows = fit_calibrated(
-            detector, encoded, np.random.default_rng([settings.seed, 1])
+            detector, encoded, np.random.default_rng([settings.seed, _FITTING])
         )
     [method] = (name for name, kind in DETECTORS.items() if kind is type(detector))
     odd = np.any([np.zeros(len(sample), dtype=bool), *parsed.misfits.values()], axis=0).mean()

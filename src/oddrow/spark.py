@@ -22,7 +22,7 @@ from oddrow.detectors import DEFAULT, Detector
 from oddrow.errors import OddrowError
 from oddrow.findings.flags import Cut, Quota
 from oddrow.findings.judge import FINDINGS, OWN_COLUMNS, Judge
-from oddrow.learning import Settings, learn
+from oddrow.learning import SAMPLING, Settings, learn
 from oddrow.model import Model
 from oddrow.tables import limits
 from oddrow.tables.frames import FrameTable
@@ -141,9 +141,8 @@ class _Source:
 
         def lucky(cells: pa.RecordBatch, first: int) -> pa.Table:
             partition, row = divmod(first, 2**_ROW_BITS)
-            rng = np.random.Generator(
-                np.random.PCG64([seed, 0]).advance(starts[partition] + row if partition in starts else first)
-            )
+            skipped = starts[partition] + row if partition in starts else first
+            rng = np.random.Generator(np.random.PCG64([seed, SAMPLING]).advance(skipped))
             lots = rng.random(len(cells))
             return pa.table([*cells.columns, lots], names=schema.names).filter(lots < bar)
 

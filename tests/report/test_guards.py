@@ -84,7 +84,7 @@ def test_a_refusal_leaves_an_earlier_page_and_nothing_else(orders, tmp_path):
         orders.report(path, id="orderid")
     with pytest.raises(oddrow.OddrowError, match="Cannot write"):
         orders.report(tmp_path / "nowhere" / "page.html")
-    with pytest.raises(oddrow.OddrowError, match="not written to standard output"):
+    with pytest.raises(oddrow.OddrowError, match="Name a file for a model or a report"):
         orders.report("-")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 

@@ -165,7 +165,7 @@ def are_codes(sample: Sample, numbers: Floats) -> bool:
 
 def is_counter(sample: Sample, serials: Floats) -> bool:
     """Whether these numbers, in order of appearance, are handed out one to a row."""
-    if sample.distinct_share < 0.98 or len(serials) < 10:
+    if sample.distinct_share < 0.98 or len(np.unique(serials)) < max(10, 0.98 * len(serials)):
         return False
     low, high = np.quantile(serials, [0.05, 0.95], method="nearest")
     rising = len(serials) >= 50 and np.mean(serials[1:] > serials[:-1]) > 0.98

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -44,7 +45,7 @@ class ParquetTable(Table):
         for part in self._parts:
             for cells in _read(part, schema, limits.batch_rows(len(self.schema))):
                 done += cells.num_rows
-                yield Batch(cells, progress=done / total)
+                yield Batch(cells, np.arange(done - cells.num_rows, done) + 1, done / total)
 
     def _inspect(self, file: File, folders: Sequence[str]) -> _Part:
         with _opened(file) as parquet:

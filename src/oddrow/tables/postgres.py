@@ -36,7 +36,9 @@ def open_postgres(uri: str, options: ReadOptions) -> Table:
     try:
         from adbc_driver_postgresql import dbapi
     except ImportError:
-        raise OddrowError("Reading from PostgreSQL needs a driver: pip install 'oddrow[sql]'.") from None
+        raise OddrowError(
+            "Reading from PostgreSQL needs a driver: pip install adbc-driver-postgresql"
+        ) from None
 
     address = uri.partition("://")[2]
     # libpq would take the rest of such a password for a host or a database, and quote it.

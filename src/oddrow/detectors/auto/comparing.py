@@ -67,7 +67,7 @@ class Comparer:
         if not len(tree.quantiles):
             return next((n for n in path if evidence[n] >= odd and tree.usual[n] == tree.usual[leaf]), leaf)
         # One condition is worth stating if it halves the usual range.
-        widths = tree.quantiles[path[:2], -1] - tree.quantiles[path[:2], 0]
+        widths = tree.quantiles[path[:2], -1] / 2 - tree.quantiles[path[:2], 0] / 2
         return next((node for node in path[int(widths[-1] < widths[0] / 2) :] if evidence[node] >= odd), leaf)
 
     def _of_node(self, target: int, node: int) -> Peers:

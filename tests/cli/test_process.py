@@ -1,0 +1,85 @@
+"""What only a real process shows: pipes, signals, a full disk and what is imported."""
+
+import json
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+ODDROW = [sys.executable, "-m", "oddrow"]
+
+# Stops for good once the first batch is written, so that a signal surely arrives in mid-file.
+STALLING = """
+import sys, time
+from oddrow.check import Check
+from oddrow.cli import main
+
+def batches(self, real=Check.batches):
+    yield next(real(self))
+    print("writing", flush=True)
+    time.sleep(600)
+
+Check.batches = batches
+main()
+"""
+
+
+def test_a_table_can_be_piped_in(example):
+    done = subprocess.run(
+        [*ODDROW, "scan", "-", "--json"], input=example.read_bytes(), capture_output=True, check=True
+    )
+    assert json.loads(done.stdout)["flagged"] == 10
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_an_earlier_output_intact(example, tmp_path, number):
+    (out := tmp_path / "out.csv").write_text("earlier")
+    command = [sys.executable, "-c", STALLING, "scan", example, "-o", out]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline() == b"writing\n"
+        process.send_signal(number)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode in (128 + number, -number)
+    assert out.read_text() == "earlier"
+    assert number == signal.SIGKILL or list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_a_full_disk_leaves_an_earlier_output_intact(example, example_result, tmp_path, name):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    (out := tmp_path / name).write_text("earlier")
+    done = subprocess.run(
+        [*ODDROW, "scan", example, "-o", out], capture_output=True, text=True, preexec_fn=limit
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "Cannot write" in done.stderr
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == {out: "earlier"}
+
+
+def test_a_scan_imports_no_extra(example, tmp_path):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "oddrow",
+        "scan",
+        example,
+        "-o",
+        tmp_path / "out.parquet",
+    ]
+    imported = {
+        line.split()[-1]
+        for line in subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    }
+    assert "polars" in imported
+    assert not imported & {"pandas", "sklearn", "pyspark", "scipy.stats", "jinja2"}

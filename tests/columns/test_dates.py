@@ -1,0 +1,99 @@
+"""Dates and times as they are typed, and what can be odd about them."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oddrow
+from oddrow.columns.cells import Cells
+from oddrow.columns.dates import parse_dates
+
+FORMATS = {
+    "%Y-%m-%d %H:%M:%S": None,
+    "%Y-%m-%dT%H:%M:%SZ": None,
+    "%Y/%m/%d %H:%M:%S": None,
+    "%d.%m.%Y %H:%M:%S": "dmy",
+    "%d/%m/%y %H:%M:%S": "dmy",
+    "%m/%d/%Y %I:%M:%S %p": "mdy",
+    "%d-%b-%Y %H:%M:%S": None,
+    "%B %d, %Y at %I:%M:%S %p": None,
+    "%a, %d %b %Y %H:%M:%S +0000": None,
+}
+
+
+def days(moment):
+    return (moment - datetime(1970, 1, 1)).total_seconds() / 86_400
+
+
+@pytest.fixture(scope="module")
+def office():
+    """Payments made on weekdays, in office hours, over 40 weeks."""
+    rng = np.random.default_rng(0)
+    day, minute = 7 * rng.integers(40, size=2000) + rng.integers(5, size=2000), rng.integers(480, 1020, 2000)
+    paid = [
+        datetime(2024, 1, 1) + timedelta(days=int(d), minutes=int(m))
+        for d, m in zip(day, minute, strict=True)
+    ]
+    return pl.DataFrame({"paid": paid, "amount": rng.lognormal(4, 0.5, 2000)})
+
+
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2068, 1, 1)), st.sampled_from(list(FORMATS)))
+def test_a_typed_date_reads_back(moment, form):
+    found = parse_dates(Cells(pl.Series([moment.strftime(form)])), FORMATS[form])
+    assert found.tolist() == [days(moment.replace(microsecond=0))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3. März 2024",
+        "3 mars 2024",
+        "3 de marzo de 2024",
+        "March 3rd, 2024",
+        "2024年3月3日",
+        "2024-03-03T02:00+02:00",
+    ],
+)
+def test_other_languages_and_zones(text):
+    assert parse_dates(Cells(pl.Series([text])), None).tolist() == [days(datetime(2024, 3, 3))]
+    assert oddrow.schema(pl.DataFrame({"x": [text] * 3})).kinds == {"x": "datetime"}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_spelling_gives_the_scores_of_real_datetimes(office, form):
+    spelled = office.with_columns(pl.col("paid").dt.to_string(form))
+    assert oddrow.scan(spelled).rows["score"].equals(oddrow.scan(office).rows["score"])
+
+
+def test_an_order_that_nothing_settles_is_an_error_that_names_the_option():
+    table = pl.DataFrame({"day": [f"{d:02}/{m:02}/2024" for d in range(1, 13) for m in (2, 3)]})
+    with pytest.raises(oddrow.OddrowError, match=r"day or the month first.*--date-order"):
+        oddrow.schema(table)
+    assert "from 2024-02-01 to 2024-03-12" in oddrow.schema(table, date_order="dmy")["day"].why
+
+
+@pytest.mark.parametrize(
+    ("cell", "reason"),
+    [
+        ("2024-03-05 03:10", "the time of paid is 03:10; usually 08:"),
+        ("2024-03-10 11:00", "the weekday of paid is Sunday"),
+        ("1924-03-05 11:00", "paid is 1924-03-05 11:00; usually 2024-01"),
+        ("2204-03-05 11:00", "paid is 2204-03-05 11:00; usually 2024-01"),
+        ("2024-02-30 11:00", 'paid is "2024-02-30 11:00"; not a date or time'),
+    ],
+)
+def test_an_odd_hour_weekday_or_instant_is_found_under_the_columns_name(office, cell, reason):
+    found = oddrow.fit(office).score(pl.DataFrame({"paid": [cell], "amount": [55.0]})).rows
+    assert found["column"][0] == "paid"
+    assert found["reason"][0].startswith(reason)
+
+
+def test_dates_after_the_training_period_are_usual(office):
+    later = office.with_columns(pl.col("paid") + timedelta(weeks=104))
+    found = oddrow.fit(office).score(later).rows
+    assert found["is_outlier"].mean() <= 0.005
+    assert (found["p_value"] <= 0.01).mean() < 0.03

@@ -1,0 +1,159 @@
+"""The default method's mathematics, against brute force."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import oddrow
+from oddrow.detectors.auto import curves, growth
+from oddrow.detectors.auto.grid import Bins
+from oddrow.detectors.auto.groups import Spherical
+from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
+from oddrow.detectors.base import QUANTILES
+from oddrow.detectors.scales import xlogx
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+finite = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@pytest.fixture(scope="module")
+def fitted(example_result, example):
+    model = example_result.model
+    values = model.encode(example).values
+    return model.scorer, values, model.scorer.conditionals.code(values)
+
+
+@given(
+    st.lists(finite | st.just(np.nan) | st.integers(-3, 3).map(float), max_size=60),
+    st.lists(finite, max_size=9),
+)
+def test_any_values_get_the_bin_that_a_plain_search_finds(learned, new):
+    bins = Bins.learn(np.array(learned, dtype=float))
+    values = np.array([*learned, *new, *bins.edges, np.nan])
+    codes, beyond = np.empty(len(values), np.uint16), np.zeros(len(values))
+    bins.encode(values, codes, beyond)
+    assert_array_equal(
+        codes, np.where(np.isnan(values), bins.size - 1, np.searchsorted(bins.edges, values, "right"))
+    )
+    assert np.isfinite([bins.places, bins.widths, bins.blurs]).all()
+    assert np.isfinite(beyond).all()
+    assert not beyond[(values >= bins.edges[0]) & (values <= bins.edges[-1])].any()
+
+
+def test_skewed_values_get_a_log_scale_and_symmetric_ones_do_not():
+    normal = np.random.default_rng(0).normal(size=3000)
+    for values, growth_in_width in ((100 + normal, (0.5, 2)), (np.exp(1.5 * normal), (50, 500))):
+        edges = Bins.learn(values).edges
+        low, high = np.diff(edges)[np.searchsorted(edges, np.quantile(values, [0.05, 0.95]))]
+        assert growth_in_width[0] <= high / low <= growth_in_width[1]
+
+
+def test_every_node_counts_the_rows_that_meet_its_conditions(fitted):
+    scorer, values, coded = fitted
+    for target, (tree, own) in enumerate(
+        zip(scorer.conditionals.trees, [*values, *coded.residuals], strict=True)
+    ):
+        nodes, deepest = tree.branches.nodes, np.zeros(values.shape[1])
+        inside = [np.ones(values.shape[1], dtype=bool)]
+        for node, row in enumerate(nodes[1:], 1):
+            codes = coded.codes[nodes[row[PARENT], SPLIT]]
+            inside.append(inside[row[PARENT]] & (codes >= row[LOW]) & (codes < row[HIGH]))
+            deepest[inside[-1]] = node
+        assert_array_equal(tree.branches.reached(coded.codes), deepest)
+        for node, rows in enumerate(inside):
+            assert_array_equal(
+                tree.counts[node], np.bincount(coded.codes[target, rows], minlength=tree.counts.shape[1])
+            )
+            if len(tree.quantiles) and len(filled := np.sort(own[rows & ~np.isnan(own)])):
+                assert_array_equal(
+                    tree.quantiles[node], [filled[int(q * (len(filled) - 1) + 0.5)] for q in QUANTILES]
+                )
+
+
+def test_the_gain_of_a_split_is_its_leave_one_out_log_likelihood_ratio():
+    rng = np.random.default_rng(0)
+    parent = rng.integers(3, size=200)
+    target = np.where(rng.random(200) < 0.6, parent, rng.integers(4, size=200))
+    expected = 0
+    for row in range(200):
+        others = np.arange(200) != row
+        before, alike = (target[others] == target[row]).mean(), target[others & (parent == parent[row])]
+        after = ((alike == target[row]).sum() + growth.SHRINKAGE * before) / (len(alike) + growth.SHRINKAGE)
+        expected += np.log(after / before)
+    layout = np.array([5, 6]), np.zeros(2, bool), xlogx(np.arange(202.0))
+    [gain] = growth.root_gains(np.array([parent, target], np.uint16), *layout, 1, np.array([0]))
+    assert gain == pytest.approx(expected, rel=0.002)
+
+
+def test_a_number_is_cut_where_the_entropy_is_least():
+    rng = np.random.default_rng(1)
+    parent = rng.integers(20, size=400)
+    target = (parent + rng.normal(0, 3, 400) > 12).astype(int)
+
+    def entropy(cut):
+        return sum(
+            side.sum() * stats.entropy(np.bincount(target[side])) for side in (parent < cut, parent >= cut)
+        )
+
+    layout = np.array([21, 4]), np.array([True, False]), xlogx(np.arange(402.0))
+    nodes = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
+    assert nodes[1, HIGH] == nodes[2, LOW] == min(range(2, 19), key=entropy)
+
+
+def test_smoothing_is_a_student_t_window_that_keeps_every_row():
+    places, counts = np.arange(30.0), np.bincount([3, 9, 10, 10, 11, 12, 12, 13, 15, 28], minlength=30)
+    smooth, own, _ = curves.smoothed(counts[None] * 1.0, places, np.ones(30), np.ones(30))
+    window = stats.t.pdf((places[None] - places[:, None]) / (0.45 * (15 - 3) * 10**-0.2), 5)
+    window /= window.sum(axis=1, keepdims=True)
+    assert_allclose(smooth[0], counts @ window)
+    assert_allclose(own[0], window.diagonal() * (counts > 0))
+
+
+def test_a_small_bump_beyond_a_valley_is_flattened_and_a_large_one_is_not():
+    places = np.arange(60.0)
+    for share, is_flattened in ((0.03, True), (0.15, False)):
+        density = (1 - share) * stats.norm.pdf(places, 15, 3) + share * stats.norm.pdf(places, 45, 3)
+        [height] = curves.envelopes(density[None], 1000 * density[None], places, np.full((1, 2), 4.0))
+        assert_allclose(height[12:19], np.log(density[12:19]))
+        assert (np.diff(height[15:]) < 0).all() == is_flattened
+
+
+def test_tail_surprise_sums_the_codes_that_rank_no_higher():
+    rng = np.random.default_rng(0)
+    rank, mass = rng.integers(5, size=(4, 9)) * 1.0, rng.random((4, 9))
+    expected = [[m[r <= own].sum() / m.sum() for own in r] for r, m in zip(rank, mass, strict=True)]
+    assert_allclose(np.exp(-curves.tail_surprise(rank, mass)), expected)
+
+
+@pytest.mark.parametrize("scores", [None, np.array([-1.0, 0.3, 2.0, 0.0])])
+def test_a_class_centre_is_the_weighted_mean_of_its_cells(scores):
+    rng = np.random.default_rng(0)
+    cells, resp = rng.integers(4, size=50).astype(np.uint16), rng.dirichlet([1, 1], 50)
+    points = np.eye(4) if scores is None else np.column_stack([scores, [0, 0, 0, 1]])
+    centres = resp.T @ points[cells] / resp.sum(axis=0)[:, None]
+    column = Spherical(scores, np.zeros((4, 2)))
+    found = column.updated(column.statistics(cells, resp)).distances
+    assert_allclose(found, ((points[:, None] - centres) ** 2).sum(axis=2), atol=1e-6)
+
+
+def test_group_distances_are_to_the_nearest_centre_of_each_mixture(fitted):
+    groups, (_, values, coded) = fitted[0].groups, fitted
+    squares = groups.table[groups.starts[:, None] + coded.codes[: len(values)]].sum(axis=0)
+    expected = [np.sqrt(part.min(axis=1)) for part in np.split(squares, groups.ends[:-1], axis=1)]
+    assert_allclose(groups.distances(coded.codes), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("combine", "logged"), [(np.multiply, True), (np.add, False)])
+def test_a_product_or_a_sum_is_recovered_despite_faults(combine, logged):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.lognormal(2, 0.6, (3, 1000))
+    total = combine(a, b) * np.where(np.arange(1000) < 30, 100, 1)
+    scorer = oddrow.fit(pl.DataFrame({"a": a, "b": b, "noise": noise, "total": total})).scorer
+    [relation] = (relation for relation in scorer.conditionals.relations if relation.target == 3)
+    assert sorted(relation.terms) == [0, 1]
+    assert relation.logged.tolist() == [logged] * 3
+    assert_allclose(relation.weights, 1, atol=1e-4)

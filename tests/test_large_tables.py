@@ -1,0 +1,60 @@
+"""Tables of many batches, of which only a sample is learned from."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrow
+from benchmarks.accuracy.synthetic import DESIGNS
+from oddrow.detectors import Auto
+from oddrow.tables import limits
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr(Auto, "sample_rows", 2500)
+    monkeypatch.setattr(limits, "BATCH_ROWS", 4000)
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 100_000)
+
+
+@pytest.fixture(scope="module")
+def spoiled():
+    table, faulty = DESIGNS["orders"].spoiled(np.random.default_rng(0), 60_000, 0.01)
+    return table, faulty
+
+
+def test_a_sorted_file_does_as_well_as_a_shuffled_one(spoiled, tmp_path):
+    table, faulty = spoiled
+    order = table.select(pl.arg_sort_by("country", "amount")).to_series()
+    table[order].write_csv(tmp_path / "sorted.csv")
+    for source, truth in ((table, faulty), (tmp_path / "sorted.csv", faulty[order])):
+        found = oddrow.scan(source).rows["is_outlier"].to_numpy()
+        assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.95
+
+
+def test_a_level_that_the_sample_missed_is_not_called_new(spoiled):
+    rare = [f"shop {a}{b}" for a in "abcdef" for b in "ghijkl"]
+    table = spoiled[0].with_columns(shop=pl.Series(rare * 5 + ["online"] * (60_000 - 180)))
+    cells = oddrow.fit(table).score(table.head(36)).explain(range(36)).filter(column="shop")
+    assert len(cells) == 36
+    assert not cells["reason"].str.contains("new").any()
+
+
+@pytest.mark.parametrize(("quota", "rows"), [({"top": 25}, 25), ({"contamination": 0.05}, 3000)])
+def test_quotas_are_for_the_whole_table(spoiled, quota, rows):
+    found = oddrow.scan(spoiled[0].sort("amount"), **quota).rows
+    flagged, others = (found.filter(is_outlier=value)["score"] for value in (True, False))
+    assert 0.9 * rows <= len(flagged) <= rows
+    assert flagged.min() >= others.max()
+
+
+def test_a_misfit_in_the_last_batch_is_found(spoiled, tmp_path):
+    (path := tmp_path / "t.csv").write_text(spoiled[0].write_csv() + "US,USD,twelve,1\n")
+    last = oddrow.scan(path).rows.row(-1, named=True)
+    assert (last["line"], last["reason"]) == (60_002, 'amount is "twelve"; not a number')
+
+
+def test_neither_threads_nor_the_size_of_batches_change_the_result(spoiled, tmp_path):
+    spoiled[0].write_csv(tmp_path / "t.csv")
+    from_file = oddrow.scan(tmp_path / "t.csv", threads=2).rows
+    assert from_file.drop("line").equals(oddrow.scan(spoiled[0], threads=1).rows)

@@ -1,0 +1,39 @@
+"""Results and schemas in pandas and in a notebook."""
+
+import polars as pl
+import pytest
+
+import oddrow
+
+
+def test_rows_have_the_documented_columns(example_result, table_t):
+    columns = ["score", "p_value", "is_outlier", "column", "expected", "reason"]
+    assert example_result.rows.columns == ["line", *columns]
+    assert oddrow.scan(table_t).rows.columns == columns
+
+
+def test_a_pandas_user_gets_their_own_index(table_t):
+    frame = table_t.to_pandas().set_axis([f"order {row // 2}" for row in range(2000)])
+    frame.iloc[7, 2] = 1e7
+    found = oddrow.scan(frame).to_pandas()
+    assert found.index.equals(frame.index)
+    assert frame[found["score"] == found["score"].max()]["amount"].tolist() == [1e7]
+
+
+def test_a_notebook_shows_findings_and_escapes_cells(table_t):
+    table = table_t.rename({"items": "<b>items</b>"}).with_columns(
+        country=pl.Series(["<script>", *table_t["country"][1:]])
+    )
+    result = oddrow.scan(table)
+    for shown in (result._repr_html_(), result.model.schema._repr_html_()):
+        assert "<table" in shown
+        assert "<script>" not in shown
+        assert "<b>" not in shown
+    assert "country is &lt;script&gt;" in result._repr_html_()
+    assert "2,000 rows, 4 columns" in repr(result)
+
+
+def test_only_the_rbm_has_an_embedding(table_t):
+    assert oddrow.fit(table_t, oddrow.detectors.RBM(hidden=3)).embed(table_t).shape == (2000, 3)
+    with pytest.raises(oddrow.OddrowError, match="Only the RBM"):
+        oddrow.fit(table_t).embed(table_t)
