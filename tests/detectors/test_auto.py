@@ -107,7 +107,7 @@ def test_a_number_is_cut_where_the_entropy_is_least():
 def test_smoothing_is_a_student_t_window_that_keeps_every_row():
     places, counts = np.arange(30.0), np.bincount([3, 9, 10, 10, 11, 12, 12, 13, 15, 28], minlength=30)
     smooth, own, _ = curves.smoothed(counts[None] * 1.0, places, np.ones(30), np.ones(30))
-    window = stats.t.pdf((places[None] - places[:, None]) / (0.45 * (15 - 3) * 10**-0.2), 5)
+    window = stats.t.pdf((places[None] - places[:, None]) / (0.33 * (15 - 3) * 10**-0.2), 5)
     window /= window.sum(axis=1, keepdims=True)
     assert_allclose(smooth[0], counts @ window)
     assert_allclose(own[0], window.diagonal() * (counts > 0))
@@ -140,10 +140,12 @@ def test_a_class_centre_is_the_weighted_mean_of_its_cells(scores):
     assert_allclose(found, ((points[:, None] - centres) ** 2).sum(axis=2), atol=1e-6)
 
 
-def test_group_distances_are_to_the_nearest_centre_of_each_mixture(fitted):
+def test_group_distances_are_to_the_nearest_two_centres_of_each_mixture(fitted):
     groups, (_, values, coded) = fitted[0].groups, fitted
     squares = groups.table[groups.starts[:, None] + coded.codes[: len(values)]].sum(axis=0)
-    expected = [np.sqrt(part.min(axis=1)) for part in np.split(squares, groups.ends[:-1], axis=1)]
+    expected = [
+        np.sqrt(np.sort(part)[:, :2]).mean(axis=1) for part in np.split(squares, groups.ends[:-1], axis=1)
+    ]
     assert_allclose(groups.distances(coded.codes), expected, rtol=1e-4)
 
 

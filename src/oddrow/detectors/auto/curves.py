@@ -28,7 +28,7 @@ def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> t
         low, median, high = np.searchsorted(below, np.array([0.1, 0.5, 0.9]) * below[-1])
         reaches[node, 0] = max(places[median] - places[low], blurs[median])
         reaches[node, 1] = max(places[high] - places[median], blurs[median])
-        bandwidth = 0.45 * (places[high] - places[low]) * below[-1] ** -0.2
+        bandwidth = 0.33 * (places[high] - places[low]) * below[-1] ** -0.2
         for source in np.flatnonzero(counts[node]):
             precision = 1 / (5 * max(bandwidth, 0.5 * blurs[source]) ** 2)
             for b in range(bins):  # Student's t with 5 degrees of freedom

@@ -10,7 +10,7 @@ from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.base import Encoded, Floats
 
 _RELATION_ROWS = 3000
-_USUAL_RAGGED = 0.04
+_USUAL_RAGGED = 0.03
 """The share of rows that a little evidence may fall on, by chance and by fault, before it is discounted."""
 
 

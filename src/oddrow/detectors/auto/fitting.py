@@ -39,8 +39,8 @@ class Auto:
         # The level contrast stays in nats, so that it counts for as much as the categories really agree.
         cell_weights = np.array([*VIEWS.values()]) / np.append(_spreads(cells[:-1]), 1)
         group_weights = np.array([weight for _, _, weight in RULERS]) / _spreads(distances)
-        centre = float(np.median(cell_weights @ cells + group_weights @ distances))
-        return AutoScorer(rows.features, conditionals, groups, cell_weights, group_weights, centre)
+        medians = float(np.median(cell_weights @ cells)), float(np.median(group_weights @ distances))
+        return AutoScorer(rows.features, conditionals, groups, cell_weights, group_weights, *medians)
 
 
 def _spreads(views: Floats) -> Floats:

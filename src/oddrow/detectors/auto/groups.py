@@ -15,7 +15,7 @@ from oddrow.detectors.scales import centre_and_spread
 CORE = 0.7
 """The share of the rows, the most ordinary, that groups are learned from."""
 _ROWS = 1500
-_STEPS = 4
+_STEPS = 2
 _PRECISION = 3.0
 """The log-probability that a squared standard deviation costs. It is high, so a row has about one class."""
 _FAR = 12.0
@@ -41,7 +41,7 @@ def _by_rank(bins: Bins, values: Floats) -> Floats:
     return np.asarray(math.sqrt(12) * ((below[1:] + below[:-1]) / 2 - 0.5))
 
 
-RULERS = [(_by_spread, 32, 0.75), (_by_ordinary_spread, 16, 0.4), (_by_rank, 16, 0.4)]
+RULERS = [(_by_spread, 32, 0.7), (_by_ordinary_spread, 24, 0.5), (_by_rank, 16, 0.4)]
 """For each mixture: how it gives each bin a standard score, its classes, and its weight in the rank."""
 
 
@@ -98,12 +98,15 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
         if (
             self.starts.tolist() != bounds[:-1].tolist()
             or self.table.shape != (bounds[-1], ends[-1])
-            or (np.diff([0, *ends]) <= 0).any()
+            or (np.diff([0, *ends]) < 2).any()
         ):
             raise ValueError("the groups do not match the features")
 
     def distances(self, codes: Codes) -> Floats:
-        """From each row to the nearest centre in each mixture. Shape (mixtures, rows)."""
+        """From each row to the nearest two centres of each mixture, on average. Shape (mixtures, rows).
+
+        Two, because a few outliers in the core can take one centre for themselves.
+        """
         return _nearest(codes, self.starts, self.table, self.ends)
 
 
@@ -131,8 +134,8 @@ def _nearest(codes: Codes, starts: Ints, table: NDArray[np.float32], ends: Ints)
                 total[k] += table[row, k]
         first = 0
         for mixture, end in enumerate(ends):
-            least = total[first]
+            least = second = np.float32(np.inf)
             for k in range(first, end):
-                least = min(least, total[k])
-            result[mixture, i], first = np.sqrt(max(least, 0)), end
+                least, second = min(least, total[k]), min(second, max(least, total[k]))
+            result[mixture, i], first = (np.sqrt(max(least, 0)) + np.sqrt(max(second, 0))) / 2, end
     return result

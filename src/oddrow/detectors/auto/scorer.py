@@ -27,7 +27,8 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
     """Of the views of `Conditionals.views`."""
     group_weights: NDArray[np.float64]
     """Of the distance in each mixture."""
-    centre: float
+    cell_median: float
+    group_median: float
 
     def __post_init__(self) -> None:
         self.conditionals.check(self.features)
@@ -48,9 +49,11 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def _score(self, values: Floats) -> Floats:
         coded = self.conditionals.code(values)
-        rank, squares = coded.beyond - self.centre, np.zeros(values.shape[1])
+        rank, squares = np.full(values.shape[1], -self.cell_median), np.zeros(values.shape[1])
         for tree, table, codes in zip(self.conditionals.trees, self._tables, coded.codes, strict=True):
             _look_up(table, tree.branches.reached(coded.codes), codes, rank, squares)
+        # The trees learn a cluster of outliers too, so fitting them well must not clear a row.
+        rank = np.maximum(rank, 0) + coded.beyond - self.group_median
         for weight, distance in zip(self.group_weights, self.groups.distances(coded.codes), strict=True):
             rank += weight * distance
         excess = np.sqrt(squares) + coded.beyond - self.conditionals.MARGIN
