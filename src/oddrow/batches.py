@@ -1,10 +1,10 @@
-"""Small tools for streams of Arrow batches: picking rows, sampling them and working on them in parallel."""
+"""Small tools for streams of Arrow batches: picking rows, choosing a sample and working in parallel."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
@@ -17,6 +17,8 @@ from oddrow.errors import OddrowError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_LOTS_AT_A_TIME = 1 << 20
+
 
 def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
     """Some rows of a batch, with dictionaries undone so that they hold on to nothing else."""
@@ -27,36 +29,20 @@ def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
 
 
-@dataclass
-class Reservoir:
-    """A uniform sample of bounded size, in the table's order, whatever the sizes of the batches."""
+def lowest_lots(rows: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """A uniform sample of positions, in order. Every row draws a lot, and the `size` lowest are kept."""
+    places, lots = [], []
+    for first in range(0, rows, _LOTS_AT_A_TIME):
+        drawn = rng.random(min(_LOTS_AT_A_TIME, rows - first))
+        lucky = np.flatnonzero(drawn < highest_lot(rows, size))
+        places.append(first + lucky)
+        lots.append(drawn[lucky])
+    return np.sort(np.concatenate(places)[np.argsort(np.concatenate(lots))[:size]])
 
-    size: int
-    rng: np.random.Generator
-    rows: int = 0
-    _parts: list[tuple[NDArray[np.float64], pa.RecordBatch]] = field(default_factory=list)
-    _bar: float = 1.0
 
-    def add(self, batch: pa.RecordBatch) -> None:
-        """Every row draws a lot, and the lowest lots are kept."""
-        lots = self.rng.random(len(batch))
-        if len(lots) > self.size:
-            self._bar = min(self._bar, np.partition(lots, self.size)[self.size])
-        lucky = np.flatnonzero(lots < self._bar)
-        self._parts.append((lots[lucky], pick(batch, lucky)))
-        self.rows += len(batch)
-        if sum(len(lots) for lots, _ in self._parts) > 1.5 * self.size:
-            self.sample()
-
-    def sample(self) -> pa.RecordBatch:
-        lots = np.concatenate([lots for lots, _ in self._parts])
-        batch = pa.concat_batches([batch for _, batch in self._parts])
-        if len(lots) > self.size:
-            self._bar = np.partition(lots, self.size)[self.size]
-            lucky = np.flatnonzero(lots < self._bar)
-            lots, batch = lots[lucky], pick(batch, lucky)
-        self._parts = [(lots, batch)]
-        return batch
+def highest_lot(rows: int, size: int) -> float:
+    """A bound on the lots that are kept, with eight standard deviations to spare."""
+    return (size + 8 * math.sqrt(size)) / rows
 
 
 def thread_count(threads: int | None) -> int:

@@ -1,6 +1,6 @@
 """One table checked against one model, as a stream."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,20 +15,8 @@ from oddrow.detectors.base import Floats, Ints
 from oddrow.findings.digest import Checked, Digest
 from oddrow.findings.flags import Cut, Quota
 from oddrow.findings.judge import Judge
+from oddrow.passes import Progress, cells_at, count_rows, numbered, quiet, read
 from oddrow.tables import Batch, Table
-
-Progress = Callable[[str, float | None], None]
-"""Is told the stage of the work, and the share of it that is done if that is known."""
-
-
-def quiet(stage: str, share: float | None) -> None:
-    """Shows no progress."""
-
-
-def read(table: Table, columns: Sequence[str] | None, progress: Progress, stage: str) -> Iterator[Batch]:
-    for batch in table.batches(columns):
-        yield batch
-        progress(stage, batch.progress)
 
 
 @dataclass
@@ -62,20 +50,14 @@ class Check:
 
         self.digest = Digest(self.judge.calibration.threshold)
         batches = read(self.table, None, self.progress, "scoring")
-        for checked in in_parallel(check, _numbered(batches), self.threads):
+        for checked in in_parallel(check, numbered(batches), self.threads):
             self.digest.add(checked)
             yield checked
 
     def cells_at(self, rows: Ints) -> pa.RecordBatch:
         """The modelled cells of these rows, in the order given."""
         wanted, back = np.unique(rows, return_inverse=True)
-        parts = []
-        for first, batch in _numbered(self.table.batches(self._modelled)):
-            start, stop = np.searchsorted(wanted, [first, first + len(batch.cells)])
-            parts.append(pick(batch.cells, wanted[start:stop] - first))
-            if stop == len(wanted):
-                break
-        return pick(pa.concat_batches(parts), back)
+        return pick(cells_at(self.table.batches(self._modelled), wanted, self.threads), back)
 
     def headline(self) -> list[str]:
         rows, flagged = self.digest.rows, self.digest.flagged
@@ -131,9 +113,8 @@ class Check:
             return Cut(self.judge.calibration.threshold)
         rows = self.table_rows
         if rows is None and self.quota.contamination is not None:
-            counted = read(self.table, self._modelled[:1], self.progress, "counting")
-            rows = sum(len(batch.cells) for batch in counted)
-        batches = _numbered(read(self.table, self._modelled, self.progress, "ranking"))
+            rows = count_rows(self.table, self.progress)
+        batches = numbered(read(self.table, self._modelled, self.progress, "ranking"))
         scores = in_parallel(lambda item: self._scored(item)[1], batches, self.threads)
         floor = self.learned[1] if self.learned else self.judge.scorer.floor()
         return self.quota.cut(scores, rows or self.quota.top or 0, floor)
@@ -141,13 +122,5 @@ class Check:
     def _scored(self, item: tuple[int, Batch]) -> tuple[Parsed, Floats]:
         first, batch = item
         parsed = self.judge.schema.encode(batch.cells)
-        known = self.learned[0][first : first + len(batch.cells)] if self.learned else None
+        known = self.learned[0][first : first + len(batch)] if self.learned else None
         return parsed, self.judge.scores(parsed, known)
-
-
-def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
-    """Each batch with the position of its first row."""
-    first = 0
-    for batch in batches:
-        yield first, batch
-        first += len(batch.cells)

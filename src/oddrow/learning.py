@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from oddrow.batches import Reservoir, in_parallel, thread_count
-from oddrow.check import Check, Progress, quiet, read
+from oddrow.batches import in_parallel, lowest_lots, thread_count
+from oddrow.check import Check
 from oddrow.columns.base import Notation
 from oddrow.columns.category import Tallies, merge_tallies, tally_columns
 from oddrow.columns.schema import Schema, infer, modelled, naming
@@ -20,6 +20,7 @@ from oddrow.errors import OddrowError
 from oddrow.findings.calibration import fit_calibrated
 from oddrow.findings.flags import Quota
 from oddrow.model import Model, Training
+from oddrow.passes import Progress, cells_at, count_rows, quiet, read
 from oddrow.tables import Table
 
 FEWEST_ROWS = 10
@@ -89,12 +90,14 @@ class LocalSource:
         return list(self.table.schema.names)
 
     def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
-        reservoir = Reservoir(size, np.random.default_rng([seed, SAMPLING]))
-        batches = read(self.table, columns, self.progress, "sampling")
-        for cells in in_parallel(lambda batch: batch.cells, batches, thread_count(self.threads)):
-            reservoir.add(cells)
+        if not (rows := count_rows(self.table, self.progress)):
+            return None, 0
+        chosen = lowest_lots(rows, size, np.random.default_rng([seed, SAMPLING]))
+        cells = cells_at(
+            read(self.table, columns, self.progress, "sampling"), chosen, thread_count(self.threads)
+        )
         self.progress("learning", None)
-        return reservoir.sample() if reservoir.rows else None, reservoir.rows
+        return cells, rows
 
     def tally(self, columns: list[str]) -> Tallies:
         batches = read(self.table, columns, self.progress, "counting")

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrow import modelfile
 from oddrow.batches import thread_count
-from oddrow.check import Check, Progress, quiet
+from oddrow.check import Check
 from oddrow.columns.base import DateOrder, DecimalMark, Notation
 from oddrow.columns.schema import KINDS, Schema, naming
 from oddrow.detectors import DETECTORS
@@ -21,6 +21,7 @@ from oddrow.errors import OddrowError
 from oddrow.findings.calibration import Calibration
 from oddrow.findings.flags import Quota
 from oddrow.findings.judge import Judge
+from oddrow.passes import Progress, quiet
 from oddrow.result import Result
 from oddrow.tables import ReadOptions, Table, open_table
 

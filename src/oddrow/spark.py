@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from oddrow.batches import pick
+from oddrow.batches import highest_lot, pick
 from oddrow.columns.base import DateOrder, DecimalMark, Notation
 from oddrow.columns.category import MOST_LEVELS, Tallies, tally_columns
 from oddrow.columns.schema import OWN_PREFIX
@@ -137,7 +137,7 @@ class _Source:
         if not rows:
             return None, 0
         starts = {partition: start for (partition, _), start in zip(counts, before, strict=True)}
-        bar = (size + 8 * math.sqrt(size)) / rows  # Eight standard deviations more than are needed.
+        bar = highest_lot(rows, size)
 
         def lucky(cells: pa.RecordBatch, first: int) -> pa.Table:
             partition, row = divmod(first, 2**_ROW_BITS)

@@ -14,7 +14,8 @@ from oddrow.display import inert
 if TYPE_CHECKING:
     import polars as pl
 
-    from oddrow.check import Check, Progress
+    from oddrow.check import Check
+    from oddrow.passes import Progress
 
 _CAUSES_SHOWN = 4
 _PIPE_WIDTH = 400

@@ -52,7 +52,7 @@ def _parse_dressed(text: pl.Series, mark: DecimalMark, unit: str) -> Floats:
 
 def shared_unit(sample: Sample) -> str:
     """The word that follows the number in most cells, as in "12 kg", or ""."""
-    if not sample.cells.is_text:
+    if not sample.cells.is_text or sample.share(sample.cells.text.str.contains("[0-9]$").to_numpy()) > 0.5:
         return ""
     units = sample.cells.text.str.extract(
         r"^\s*[-+]?\d[\d.,' ]*(?:\s(\pL[\pL/²³]*\.?)|([a-z°µ][\pL/]*))\s*$", 0
@@ -68,6 +68,13 @@ def evident_mark(cells: Cells, unit: str = "") -> DecimalMark | None:
     """The decimal mark that a column's own cells prove, by parsing under it and not under the other."""
     if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
         return None
+    # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
+    text = cells.text
+    plain = ~text.cast(pl.Float64, strict=False).is_null().to_numpy()
+    proof = plain & text.str.contains(r"^[+-]?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").to_numpy()
+    rows = cells.counts.sum()
+    if cells.counts[plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
+        return "."
     dot, comma = parse_numbers(cells, ".", unit), parse_numbers(cells, ",", unit)
     by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
     only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()

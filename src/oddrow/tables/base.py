@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from oddrow.batches import pick
 
 
 class ReadOptions(TypedDict, total=False):
@@ -23,15 +24,28 @@ class ReadOptions(TypedDict, total=False):
     query: str | None
 
 
-@dataclass(frozen=True)
 class Batch:
     """Consecutive rows of a table, with their cells as given."""
 
-    cells: pa.RecordBatch
-    lines: NDArray[np.int64] | None = None
-    """Where a person finds each row in their file, counted from 1. None if it is not a file."""
-    progress: float = 1.0
-    """Roughly the share of the table that has been read, this batch included."""
+    def __init__(
+        self, cells: pa.RecordBatch, lines: NDArray[np.int64] | None = None, progress: float = 1.0
+    ) -> None:
+        self._cells = cells
+        self.lines = lines
+        """Where a person finds each row in their file, counted from 1. None if it is not a file."""
+        self.progress = progress
+        """Roughly the share of the table that has been read, this batch included."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def cells(self) -> pa.RecordBatch:
+        return self._cells
+
+    def picked(self, rows: NDArray[np.int64]) -> pa.RecordBatch:
+        """The cells of some rows."""
+        return pick(self.cells, rows)
 
 
 class Table(ABC):

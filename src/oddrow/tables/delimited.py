@@ -1,25 +1,47 @@
 """CSV, TSV and their like."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from oddrow.batches import pick
 from oddrow.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, ReadOptions, Table
 from oddrow.tables.decoding import Text
 from oddrow.tables.files import File
 from oddrow.tables.header import HEAD_ROWS, Row, counted, find_header, name_columns
-from oddrow.tables.records import Records, split_records
+from oddrow.tables.records import Positions, Records, split_records
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SPELLINGS = {word: sep for sep, word in _SEPARATORS.items()} | {"\\t": "\t"}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:[\r\n]|$)', re.IGNORECASE)
 _SAMPLE_BYTES = 2**16
+
+
+class _Unparsed(Batch):
+    """Parsing waits for the thread that needs the cells, and a sample needs those of few rows."""
+
+    def __init__(self, records: Records, parse: Callable[[Records], pa.RecordBatch]) -> None:
+        super().__init__(None, records.lines, records.progress)
+        self._records, self._parse = records, parse
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    @property
+    def cells(self) -> pa.RecordBatch:
+        if self._cells is None:
+            self._cells = self._parse(self._records)
+        return self._cells
+
+    def picked(self, rows: Positions) -> pa.RecordBatch:
+        return pick(self._parse(self._records[rows]), np.arange(len(rows)))
 
 
 class DelimitedTable(Table):
@@ -46,9 +68,12 @@ class DelimitedTable(Table):
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         schema = arrays.select(self.schema, columns)
         positions = [self._positions[name] for name in schema.names]
+
+        def parse(records: Records) -> pa.RecordBatch:
+            return arrays.assemble(self._parse(records, positions), schema, len(records))
+
         for records in self._body():
-            cells = arrays.assemble(self._parse(records, positions), schema, len(records))
-            yield Batch(cells, records.lines, records.progress)
+            yield _Unparsed(records, parse)
 
     def _records(self, first_line: int) -> Iterator[Records]:
         for records in split_records(self._text.blocks(), self._sep, self.name, self.note):
@@ -82,7 +107,7 @@ class DelimitedTable(Table):
         return empty
 
     def _parse(self, records: Records, positions: Sequence[int]) -> list[pa.Array]:
-        # pyarrow's threads can abort the process at exit if they still hold memory owned by Python.
+        # A copy, as pyarrow's threads can abort the process at exit if they hold memory owned by Python.
         sink = pa.BufferOutputStream()
         sink.write(b"\n")  # Or pyarrow would strip a byte-order mark from the first cell.
         for piece in records.pieces():
@@ -93,7 +118,7 @@ class DelimitedTable(Table):
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=block.size + 1),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=block.size + 1, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self._sep, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, arrays.CODED_TEXT),

@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from xml.etree.ElementTree import ParseError
 
@@ -66,8 +65,8 @@ class ExcelTable(Table):
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         start = 0
         for batch in self._cells.batches(columns):
-            yield replace(batch, lines=self._lines[start : start + batch.cells.num_rows])
-            start += batch.cells.num_rows
+            yield Batch(batch.cells, self._lines[start : start + len(batch)], batch.progress)
+            start += len(batch)
 
     def _load(self, book: fastexcel.ExcelReader, file: File, options: ReadOptions) -> None:
         sheet = self._choose(book, file, options.get("sheet"))

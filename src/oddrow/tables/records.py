@@ -35,7 +35,7 @@ class Records:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_]) -> "Records":
+    def __getitem__(self, which: slice | NDArray[np.bool_] | Positions) -> "Records":
         return Records(
             self.block, self.sep, self.starts[which], self.ends[which], self.lines[which], self.progress
         )

@@ -33,7 +33,7 @@ class Blamer:
             after = self.conditionals.code(repaired)
             left = self._costs(after, self.conditionals.reached(after))
             # Within bounds, so that a cell that looks ordinary is never the one that a reason names.
-            fall = (before - sum(left) - after.beyond).clip(own[cells] / 2, 3 * own[cells])
+            fall = (before - sum(left) - after.beyond).clip(own[cells] / 8, 5 * own[cells])
             left = np.minimum(np.minimum(left, own), 0.99 * fall)
             left[cells] = fall
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
@@ -64,5 +64,6 @@ class Blamer:
         for target, tree in enumerate(self.conditionals.trees):
             # A row may rank high for a value that is rare in the table, though usual among comparable rows.
             evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
-            tables.append(0.5 * self.conditionals.excess(target) + 0.3 * evidence)
+            contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
+            tables.append(0.4 * self.conditionals.excess(target) + 0.25 * evidence + 0.3 * contrast)
         return tables

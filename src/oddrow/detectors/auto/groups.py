@@ -137,5 +137,8 @@ def _nearest(codes: Codes, starts: Ints, table: NDArray[np.float32], ends: Ints)
             least = second = np.float32(np.inf)
             for k in range(first, end):
                 least, second = min(least, total[k]), min(second, max(least, total[k]))
-            result[mixture, i], first = (np.sqrt(max(least, 0)) + np.sqrt(max(second, 0))) / 2, end
+            result[mixture, i], first = (
+                (math.sqrt(max(0.0, float(least))) + math.sqrt(max(0.0, float(second)))) / 2,
+                end,
+            )
     return result

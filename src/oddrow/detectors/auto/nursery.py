@@ -13,6 +13,7 @@ from oddrow.detectors.scales import xlogx
 
 GROWING_ROWS = 12_000
 """The rows that decide a tree's shape. All rows are counted in it."""
+_GROWING_CELLS = 2_000_000
 _PARENTS = 12
 _SCREENING_STEPS = 10_000_000
 _MOST_TABLE_CELLS = 1 << 17
@@ -59,7 +60,9 @@ class Nursery:
 
     @cached_property
     def _growing(self) -> Codes:
-        return np.ascontiguousarray(self.codes[:, :GROWING_ROWS])
+        return np.ascontiguousarray(
+            self.codes[:, : min(GROWING_ROWS, max(2000, _GROWING_CELLS // self.features))]
+        )
 
     @cached_property
     def _screening(self) -> Codes:

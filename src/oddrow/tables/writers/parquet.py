@@ -15,7 +15,7 @@ class ParquetOutput:
         self._schema = pa.schema(
             [(field.name, field.type if _storable(field.type) else pa.string()) for field in schema]
         )
-        self._writer = pq.ParquetWriter(stream, self._schema, store_schema=False)
+        self._writer = pq.ParquetWriter(stream, self._schema, store_schema=False, write_statistics=False)
         # Dictionaries are written as they are, which is quick, but text must read back as text.
         declared = pa.schema(
             [
