@@ -41,7 +41,7 @@ def office():
     return pl.DataFrame({"paid": paid, "amount": rng.lognormal(4, 0.5, 2000)})
 
 
-@given(st.datetimes(datetime(1970, 1, 1), datetime(2068, 1, 1)), st.sampled_from(list(FORMATS)))
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2049, 1, 1)), st.sampled_from(list(FORMATS)))
 def test_a_typed_date_reads_back(moment, form):
     found = parse_dates(Cells(pl.Series([moment.strftime(form)])), FORMATS[form])
     assert found.tolist() == [days(moment.replace(microsecond=0))]

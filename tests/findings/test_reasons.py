@@ -12,6 +12,7 @@ from benchmarks.accuracy.synthetic import DESIGNS
 _REASON = re.compile(
     r".+?; (?:usually (?P<low>\S+)(?: to (?P<high>\S+))?|(?P<level>.+?) in (?P<share>[\d.]+)% of rows)"
     r"(?: given (?P<given>.+?))?(?: where (?P<where>.+))? \((?P<rows>[\d,]+) rows\)"
+    r"(?:, of which (?P<alike>\w+) ha\w+ this value)?"
 )
 
 
@@ -49,6 +50,8 @@ def test_quoted_figures_can_be_recomputed_from_the_table(design):
         peers = table.filter(*conditions)[name]
         assert len(peers) == number(said["rows"]), reason
         assert len(table[row].filter(*conditions)) == 1, reason
+        if said["alike"]:
+            assert (peers == table[name][row]).sum() == int(said["alike"]), reason
         if said["level"]:
             share = (
                 100
@@ -107,7 +110,7 @@ def test_a_row_that_is_odd_only_as_a_whole_says_so_and_names_its_main_columns():
 def test_a_wrong_cell_does_not_make_its_neighbours_look_wrong(example_result):
     cells = example_result.explain(803)
     assert cells["column"][0] == "weight_kg"
-    assert cells["surprise"][0] > 8 > 2 * cells["surprise"][1]
+    assert cells["surprise"][0] > 10 > 2 * cells["surprise"][1]
 
 
 def test_explain_has_a_line_for_each_cell_of_any_row(example_result):

@@ -87,7 +87,7 @@ def _parse_spelled(text: pl.Series, order: DateOrder | None) -> Floats:
 
     def arranged(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
         century = pl.when(year.str.len_chars() == 4).then(0).when(year.str.len_chars() == 2)
-        full_year = whole(year) + century.then(pl.when(whole(year) < 69).then(2000).otherwise(1900))
+        full_year = whole(year) + century.then(pl.when(whole(year) < 50).then(2000).otherwise(1900))
         return pl.format("{}-{}-{}", full_year, whole(month), day)
 
     first = pl.lit("1")

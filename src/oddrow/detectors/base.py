@@ -85,6 +85,8 @@ class Peers:
     blanks: int = 0
     levels: tuple[tuple[int, int], ...] = ()
     """Of a discrete feature: the commonest codes and their rows."""
+    alike: int | None = None
+    """Of a discrete feature: the rows with the very level that is being compared."""
     quantiles: tuple[float, ...] = ()
     """Of any other: the values at QUANTILES."""
 

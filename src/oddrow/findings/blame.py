@@ -13,8 +13,8 @@ from oddrow.columns.schema import Parsed
 from oddrow.detectors.base import Blame, Floats, Ints, Peers, Scorer
 from oddrow.findings.wording import Statement, Wording
 
-ODD = 8.0
-"""The surprise from which a cell is odd in its own right: about one chance in 3,000."""
+ODD = 10.0
+"""The surprise from which a cell is odd in its own right: about one chance in 20,000."""
 
 _MAIN_COLUMNS = 3
 

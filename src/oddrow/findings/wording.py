@@ -92,7 +92,11 @@ class Wording:
             return usual, f"usually {usual} {self.scope(peers)}"
         code, rows = max([*peers.levels[:1], (math.nan, peers.blanks)], key=lambda level: level[1])
         usual = self._value(feature, code)
-        return usual, f"{usual} in {percent(rows, peers.rows)} of rows {self.scope(peers)}"
+        words = f"{usual} in {percent(rows, peers.rows)} of rows {self.scope(peers)}"
+        # Unless one level has nearly all the rows, its share does not show that another is rare.
+        if peers.alike is not None and 10 * rows < 9 * peers.rows and 20 * peers.alike <= peers.rows:
+            words += f", of which {peers.alike or 'none'} {'have' if peers.alike > 1 else 'has'} this value"
+        return usual, words
 
     def _value(self, feature: int, value: float) -> str:
         column, part = self.schema.parts[feature]

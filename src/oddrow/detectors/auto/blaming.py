@@ -25,15 +25,16 @@ class Blamer:
         rows, coded = np.arange(values.shape[1]), self.conditionals.code(values)
         nodes = self.conditionals.reached(coded)
         own, expected = self._costs(coded, nodes), self._expected(values, coded, nodes)
-        before = sum(own) + coded.beyond
+        before, worst = sum(own) + coded.beyond, own.max(axis=0)
         surprise, best = own, np.full(len(rows), -np.inf)
         for suspects in np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]:
             repaired, cells = values.copy(), (suspects, rows)
             repaired[cells] = expected[cells]
             after = self.conditionals.code(repaired)
             left = self._costs(after, self.conditionals.reached(after))
-            # Within bounds, so that a cell that looks ordinary is never the one that a reason names.
-            fall = (before - sum(left) - after.beyond).clip(own[cells] / 8, 5 * own[cells])
+            fall = np.maximum(before - sum(left) - after.beyond, own[cells] / 4)
+            # A cell that looks ordinary beside another would make a poor reason, whatever its repair does.
+            fall = np.where(own[cells] >= worst / 4, fall, np.minimum(fall, own[cells]))
             left = np.minimum(np.minimum(left, own), 0.99 * fall)
             left[cells] = fall
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
@@ -65,5 +66,7 @@ class Blamer:
             # A row may rank high for a value that is rare in the table, though usual among comparable rows.
             evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
             contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
-            tables.append(0.4 * self.conditionals.excess(target) + 0.25 * evidence + 0.3 * contrast)
+            # Among a thousand levels every one is unlikely, but the evidence knows that this is usual.
+            excess = np.minimum(self.conditionals.excess(target), evidence + 1)
+            tables.append(0.65 * excess + 0.4 * evidence + 0.5 * contrast)
         return tables

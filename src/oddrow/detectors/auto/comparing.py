@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from oddrow.detectors.auto.conditionals import Conditionals
-from oddrow.detectors.auto.grid import Bins
+from oddrow.detectors.auto.grid import Bins, Levels
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
 from oddrow.detectors.base import Condition, Feature, Floats, Ints, Peers
@@ -54,7 +54,11 @@ class Comparer:
 
     def _widest(self, target: int, leaf: int, code: int) -> Peers:
         if (target, leaf, code) not in self._chosen:
-            self._chosen[target, leaf, code] = self._of_node(target, self._highest(target, leaf, code))
+            node, grid = self._highest(target, leaf, code), self.conditionals.grids[target]
+            peers = self._of_node(target, node)
+            if isinstance(grid, Levels) and code < grid.own:
+                peers = replace(peers, alike=int(self.conditionals.trees[target].counts[node, code]))
+            self._chosen[target, leaf, code] = peers
         return self._chosen[target, leaf, code]
 
     def _highest(self, target: int, leaf: int, code: int) -> int:
@@ -68,7 +72,12 @@ class Comparer:
             return next((n for n in path if evidence[n] >= odd and tree.usual[n] == tree.usual[leaf]), leaf)
         # One condition is worth stating if it halves the usual range.
         widths = tree.quantiles[path[:2], -1] / 2 - tree.quantiles[path[:2], 0] / 2
-        return next((node for node in path[int(widths[-1] < widths[0] / 2) :] if evidence[node] >= odd), leaf)
+        showing = [node for node in path[int(widths[-1] < widths[0] / 2) :] if evidence[node] >= odd]
+        # A value can be odd in a gap within the usual range, but quoting that range would convince nobody.
+        below = tree.counts[showing, :code].sum(axis=1) / np.maximum(tree.counts[showing, :-1].sum(axis=1), 1)
+        return next(
+            (node for node, share in zip(showing, below, strict=True) if not 0.05 < share < 0.95), leaf
+        )
 
     def _of_node(self, target: int, node: int) -> Peers:
         if (target, node) not in self._known:

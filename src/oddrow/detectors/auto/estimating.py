@@ -51,7 +51,8 @@ def _relations(values: Floats, codes: Codes, grids: list[Grid], trees: list[Tree
         if trees[target].counts[0].max() <= 0.7 * codes.shape[1]:
             splits = trees[target].branches.nodes[:4, SPLIT].tolist()
             found.append(search.best(place, next((s for s in splits if s >= 0 and s not in numbers), -1)))
-    return [relation for relation in found if relation]
+    scaled = Scaled(values)
+    return [relation.with_offsets_from(scaled, codes) for relation in found if relation]
 
 
 def _temper(trees: dict[int, Tree], codes: Codes, chance: float) -> None:

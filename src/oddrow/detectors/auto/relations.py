@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from oddrow.detectors.auto.grid import Codes, Grid
@@ -45,6 +46,17 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
     def residual(self, scaled: "Scaled", codes: Codes) -> Floats:
         """NaN where the relation says nothing."""
         return np.asarray(scaled[self.target, bool(self.logged[0])] - self.prediction(scaled, codes))
+
+    def with_offsets_from(self, scaled: "Scaled", codes: Codes) -> "Relation":
+        """Many rows give an offset to levels that the few rows of the search could not."""
+        if self.category < 0:
+            return self
+        rest = structs.replace(self, category=-1, offsets=np.zeros(1)).residual(scaled, codes)
+        levels, size = codes[self.category, ~np.isnan(rest)].astype(np.int64), len(self.offsets)
+        known = (np.bincount(levels, minlength=size) >= _LEVEL_ROWS) & (np.arange(size) != size - 2)
+        return structs.replace(
+            self, offsets=np.where(known, _medians(rest[~np.isnan(rest)], levels, size), np.nan)
+        )
 
     def in_units(self, scaled_values: Floats) -> Floats:
         return np.exp(scaled_values.clip(max=700)) if self.logged[0] else scaled_values
