@@ -4,10 +4,16 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import commands, frames
+from benchmarks.speed import cluster, commands, frames
 from benchmarks.tables import show
 
-PARTS = {"start": commands.start, "files": commands.files, "growth": commands.growth, "frames": frames.frames}
+PARTS = {
+    "start": commands.start,
+    "files": commands.files,
+    "growth": commands.growth,
+    "frames": frames.frames,
+    "spark": cluster.spark,
+}
 
 
 def main() -> None:

@@ -57,6 +57,24 @@ def test_kinds_are_inferred(model):
     assert sorted(model.schema["country"].levels) == ["DE", "NA", "US"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["30 days"] * 70 + ["60 days"] * 15 + ["prepaid"] * 15, "category"),
+        (["1", "2", "3"] * 30 + ["#REF!"] * 9 + ["two"], "count"),
+        ([0.0] * 99 + [328.23], "number"),
+        (["a;b", "b;c", "a", "c", "a;b;c", "b", "a;c"] * 9 + ["<i>a</i>;&amp;b"], "choices"),
+    ],
+)
+def test_close_calls(cells, kind):
+    assert oddrow.schema(pl.DataFrame({"x": cells})).kinds == {"x": kind}
+
+
+def test_an_accent_is_one_level_however_it_is_composed():
+    cells = ["Zürich", "Zu\N{COMBINING DIAERESIS}rich", "Bern", "Genf"] * 9
+    assert oddrow.schema(pl.DataFrame({"x": cells}))["x"].levels == ("Zürich", "Bern", "Genf")
+
+
 def test_a_declared_kind_wins():
     schema = oddrow.schema(TABLE, types={"visits": "category", "branch": "number"}, ignore=["age"])
     assert (schema.kinds["visits"], schema.kinds["branch"]) == ("category", "number")

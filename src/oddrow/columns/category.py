@@ -1,6 +1,7 @@
 """The kinds `category` and `binary`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -64,9 +65,9 @@ def _level(text: str, na_is_level: bool) -> str | None:
         return None
     if word in ("true", "false"):
         return word
-    return (
-        text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text.replace("\r\n", "\n")
-    )
+    if text.endswith(".0") and text[:-2].lstrip("-").isdigit():
+        return text[:-2]
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
 class Category(Column, frozen=True, kw_only=True):
@@ -184,7 +185,11 @@ class Binary(Category, frozen=True, kw_only=True):
             return column
         if sample.declared:
             raise OddrowError(f"column {sample.name!r} is declared binary, but has {column.why}")
-        return column if len(column.levels) == 2 else None
+        if len(column.levels) != 2:
+            return None
+        # Zeros and one amount are a number that is mostly zero, not a flag.
+        amounts = parse_numbers(Cells(pl.Series(column.levels)), ".")
+        return None if column.counts[1] < 3 and (np.abs(amounts) > 2).any() else column
 
     def counted(self, spellings: Mapping[str, int]) -> Self:
         column = super().counted(spellings)

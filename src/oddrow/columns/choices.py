@@ -92,4 +92,9 @@ def _are_choices(ticked: list[list[str]], options: Counter[str]) -> bool:
             places[tick].add(place)
     moving = sum(len(seen) > 1 for seen in places.values())
     combinations = len({frozenset(ticks) for ticks in ticked})
-    return 2 <= len(options) <= _MOST_OPTIONS_TO_INFER and combinations > len(options) <= 2 * moving
+    recurring = sum(rows > 1 for rows in options.values())
+    return (
+        len(options) <= _MOST_OPTIONS_TO_INFER
+        and combinations > len(options)
+        and 2 <= recurring <= 2 * moving
+    )

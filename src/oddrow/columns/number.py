@@ -35,7 +35,9 @@ class Number(Column, frozen=True, kw_only=True):
         parsed = sample.share(~np.isnan(numbers))
         if sample.declared and sample.filled.any() and not parsed:
             raise OddrowError(f"column {sample.name!r} is declared a {cls.kind()}, but holds no number.")
-        if not sample.declared and (parsed < MOSTLY or are_codes(sample, numbers)):
+        if not sample.declared and (
+            parsed < MOSTLY or are_codes(sample, numbers) or _are_labels(sample, numbers)
+        ):
             return None
         why = cls._why(sample, numbers)
         if why is None:
@@ -143,6 +145,17 @@ def _may_be_numbers(sample: Sample) -> bool:
     return (
         sample.share(sample.cells.text.str.contains(r"^[^a-z]*(?:[a-z]{1,2}[^a-z]*)?[0-9]").to_numpy()) >= 0.5
     )
+
+
+def _are_labels(sample: Sample, numbers: Floats) -> bool:
+    """Whether these are a few levels, such as "30 days", "60 days" and "prepaid", and not slips among numbers."""
+    words = (
+        np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
+        if sample.cells.is_text
+        else False
+    )
+    commonest = np.max(sample.filled * words, initial=0)
+    return bool(np.count_nonzero(sample.filled) <= 12 and commonest >= max(3, 0.05 * sample.filled.sum()))
 
 
 def are_codes(sample: Sample, numbers: Floats) -> bool:

@@ -39,7 +39,7 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, unit: str = "") -> Flo
 
 def _parse_dressed(text: pl.Series, mark: DecimalMark, unit: str) -> Floats:
     cell, percent = pl.col("cell"), pl.col("percent")
-    tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars().str.strip_suffix(unit)
+    tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars().str.strip_suffix(unit).str.normalize("NFKC")
     tidy = tidy.str.replace_many(["\N{MINUS SIGN}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "'"])
     bare = cell.str.replace(_CURRENCY, "").str.replace("%", "", literal=True).str.strip_chars()
     bare = bare.str.replace(r"^(?:\( ?(.*?) ?\)|(.*\d) ?-)$", "-${1}${2}").str.replace(r"^([+-]) ", "${1}")

@@ -34,7 +34,7 @@ class Blamer:
             left = self._costs(after, self.conditionals.reached(after))
             fall = np.maximum(before - sum(left) - after.beyond, own[cells] / 4)
             # A cell that looks ordinary beside another would make a poor reason, whatever its repair does.
-            fall = np.where(own[cells] >= worst / 4, fall, np.minimum(fall, own[cells]))
+            fall = np.where(own[cells] >= worst / 5, fall, np.minimum(fall, own[cells]))
             left = np.minimum(np.minimum(left, own), 0.99 * fall)
             left[cells] = fall
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)

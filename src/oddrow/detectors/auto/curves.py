@@ -7,9 +7,10 @@ import numpy as np
 from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
 
-ESTABLISHED = 0.94
-"""The share of a node's rows, densest bins first, that are taken to be legitimate wherever they lie."""
-_STEEP, _GENTLE = 4.0, 0.5
+_SUSPECT = 0.055
+"""The share of a node's rows, in its sparsest bins, that may be faults; more in a small node. The other bins
+are established, wherever they lie."""
+_STEEP, _GENTLE = 6.0, 0.65
 """The least fall in log density over one reach: through a bump, and anywhere else."""
 
 
@@ -62,7 +63,8 @@ def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) 
     nodes, bins = density.shape
     result = np.full((nodes, bins), -np.inf)
     for node in range(nodes):
-        left = ESTABLISHED * counts[node].sum()
+        rows = counts[node].sum()
+        left = rows - min(_SUSPECT * rows + 0.4 * math.sqrt(rows), 0.12 * rows)
         for b in np.argsort(-density[node]):
             lowest_established, left = density[node, b], left - counts[node, b]
             if left <= 0:
@@ -75,7 +77,7 @@ def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) 
                     height = valley = here
                 elif height > -np.inf:
                     valley = min(valley, here)
-                    slope = _STEEP if here > valley + math.log(2) else _GENTLE
+                    slope = _STEEP if here > valley + math.log(1.5) else _GENTLE
                     height = min(
                         here, height - slope * abs(places[b] - places[b - way]) / reaches[node, side]
                     )

@@ -33,6 +33,8 @@ class Levels(msgspec.Struct, frozen=True, tag=True):
     @classmethod
     def learn(cls, feature: Feature, share: float) -> "Levels":
         """`share` is the part of the table that is learned from."""
+        if feature.type == "binary":
+            return cls(2, 0)
         own = int(np.count_nonzero(np.array(feature.counts[:MOST_LEVELS]) * share >= 1.5))
         return cls(own, feature.levels - own)
 
