@@ -107,7 +107,7 @@ def test_a_number_is_cut_where_the_entropy_is_least():
 def test_smoothing_is_a_student_t_window_that_keeps_every_row():
     places, counts = np.arange(30.0), np.bincount([3, 9, 10, 10, 11, 12, 12, 13, 15, 28], minlength=30)
     smooth, own, _ = curves.smoothed(counts[None] * 1.0, places, np.ones(30), np.ones(30))
-    window = stats.t.pdf((places[None] - places[:, None]) / (0.33 * (15 - 3) * 10**-0.2), 5)
+    window = stats.t.pdf((places[None] - places[:, None]) / (0.33 * (15 - 3) * 10**-0.2 * 2), 5)
     window /= window.sum(axis=1, keepdims=True)
     assert_allclose(smooth[0], counts @ window)
     assert_allclose(own[0], window.diagonal() * (counts > 0))

@@ -148,7 +148,7 @@ def _may_be_numbers(sample: Sample) -> bool:
 
 
 def _are_labels(sample: Sample, numbers: Floats) -> bool:
-    """Whether these are a few levels, such as "30 days", "60 days" and "prepaid", and not slips among numbers."""
+    """Whether these are a few levels, such as "30 days", "60 days" and "prepaid"."""
     words = (
         np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
         if sample.cells.is_text

@@ -29,7 +29,9 @@ def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> t
         low, median, high = np.searchsorted(below, np.array([0.1, 0.5, 0.9]) * below[-1])
         reaches[node, 0] = max(places[median] - places[low], blurs[median])
         reaches[node, 1] = max(places[high] - places[median], blurs[median])
-        bandwidth = 0.33 * (places[high] - places[low]) * below[-1] ** -0.2
+        doubt = 1 + 10 / below[-1]  # A few rows often lie closer together than their kind does.
+        reaches[node] *= doubt
+        bandwidth = 0.33 * (places[high] - places[low]) * below[-1] ** -0.2 * doubt
         for source in np.flatnonzero(counts[node]):
             precision = 1 / (5 * max(bandwidth, 0.5 * blurs[source]) ** 2)
             for b in range(bins):  # Student's t with 5 degrees of freedom
