@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from oddrow.atomic import replacing
+from oddrow.display import without_password
 from oddrow.errors import OddrowError
 
 FORMAT = 1
@@ -43,7 +44,9 @@ def write(path: str | os.PathLike[str], content: object) -> None:
 def read(path: str | os.PathLike[str]) -> tuple[Any, Arrays]:
     """The checked JSON and arrays of a model file."""
     if not Path(path).is_file():
-        raise OddrowError(f"{path}: no such file. `oddrow fit TABLE -o MODEL` makes a model.")
+        raise OddrowError(
+            f"{without_password(str(path))}: no such file. `oddrow fit TABLE -o MODEL` makes a model."
+        )
     try:
         with safe_open(path, "numpy") as file:
             document = json.loads((file.metadata() or {})["oddrow"])

@@ -39,7 +39,7 @@ class Result:
     """What was assumed, skipped or worth a warning. Each is also issued as an `OddrowNotice`."""
 
     def __init__(self, model: "Model", check: Check, source: object) -> None:
-        parts = [batch.findings.drop("row", "cause") for batch in check.batches()]
+        parts = [batch.public for batch in check.batches()]
         self.rows = pl.concat(parts) if parts else pl.DataFrame(schema=FINDINGS)
         self.model, self.notices, self._check = model, check.notices, check
         pandas = sys.modules.get("pandas")

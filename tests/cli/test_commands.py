@@ -99,6 +99,15 @@ def test_schema_shows_each_kind_and_why(run):
     assert "currency" not in lines
 
 
+@pytest.mark.parametrize(
+    "arguments", ["score {} t.csv", "scan t.csv {}", "scan t.csv --top {}", "scan t.csv -o {}"]
+)
+def test_a_misplaced_address_does_not_show_its_password(run, arguments):
+    code, out, err = run(*arguments.format("postgresql://ann:s3cret@127.0.0.1/shop").split())
+    assert code == 2
+    assert "s3cret" not in out + err
+
+
 def test_markup_and_control_codes_do_nothing_to_the_terminal(run, table_t):
     cell = "[bold]\x1b[2J\x07\N{RIGHT-TO-LEFT OVERRIDE}x"
     table_t.with_columns(country=pl.Series([cell, *table_t["country"][1:]])).rename(

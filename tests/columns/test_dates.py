@@ -97,3 +97,19 @@ def test_dates_after_the_training_period_are_usual(office):
     found = oddrow.fit(office).score(later).rows
     assert found["is_outlier"].mean() <= 0.005
     assert (found["p_value"] <= 0.01).mean() < 0.03
+
+
+def test_the_hours_on_both_sides_of_midnight_are_neighbours():
+    step = np.arange(8000)
+    warmth = 20 + 3 * np.sin(step * 2 * np.pi / 144) + np.random.default_rng(0).normal(0, 0.3, 8000)
+    times = [datetime(2025, 1, 1) + timedelta(minutes=10 * int(i)) for i in step]
+    assert oddrow.scan(pl.DataFrame({"time": times, "warmth": warmth.round(1)})).rows["is_outlier"].sum() <= 3
+
+
+def test_shipping_long_before_ordering_is_found():
+    rng = np.random.default_rng(0)
+    ordered, delay = rng.integers(20_000, 20_365, 3000), np.r_[-12, rng.integers(15, size=2999)]
+    table = pl.DataFrame({"ordered": ordered, "shipped": ordered + delay}).cast(pl.Int32).cast(pl.Date)
+    found = oddrow.scan(table).rows
+    assert found["is_outlier"].arg_true().to_list() == [0]
+    assert " given " in found["reason"][0]

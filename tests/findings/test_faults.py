@@ -154,3 +154,9 @@ def test_the_example_has_exactly_its_planted_faults_flagged(example_result):
 def test_the_example_is_what_its_script_writes(example, tmp_path):
     write(tmp_path / "orders.csv")
     assert (tmp_path / "orders.csv").read_text() == example.read_text()
+
+
+def test_a_new_customer_among_many_is_not_flagged_even_if_all_were_regulars(table_t):
+    table = table_t.with_columns(customer=pl.Series([f"C{row % 120:04}" for row in range(2000)]))
+    found = oddrow.fit(table).score(table.with_columns(customer=pl.lit("C0500"))).rows
+    assert found["is_outlier"].mean() <= 0.005

@@ -10,7 +10,7 @@ import oddrow
 from benchmarks.accuracy.synthetic import DESIGNS
 
 _REASON = re.compile(
-    r".+?; (?:usually (?P<low>\S+)(?: to (?P<high>\S+))?|(?P<level>.+?) in (?P<share>[\d.]+)% of rows)"
+    r".+?; (?:(?P<range>usually|the middle half is) (?P<low>\S+)(?: to (?P<high>\S+))?|(?P<level>.+?) in (?P<share>[\d.]+)% of rows)"
     r"(?: given (?P<given>.+?))?(?: where (?P<where>.+))? \((?P<rows>[\d,]+) rows\)"
     r"(?:, of which (?P<alike>\w+) ha\w+ this value)?"
 )
@@ -61,7 +61,8 @@ def test_quoted_figures_can_be_recomputed_from_the_table(design):
             assert share - 1 < float(said["share"]) <= share + 1e-9, reason
         elif not said["given"]:
             low, high = number(said["low"]), number(said["high"] or said["low"])
-            inner_low, inner_high = peers.quantile(0.05, "nearest"), peers.quantile(0.95, "nearest")
+            tail = 0.05 if said["range"] == "usually" else 0.25
+            inner_low, inner_high = peers.quantile(tail, "nearest"), peers.quantile(1 - tail, "nearest")
             slack = 0.1 * (inner_high - inner_low) + 1e-9
             assert inner_low - slack <= low <= inner_low + 1e-9, reason
             assert inner_high - 1e-9 <= high <= inner_high + slack, reason
@@ -105,6 +106,13 @@ def test_a_row_that_is_odd_only_as_a_whole_says_so_and_names_its_main_columns():
     )
     [reason] = model.score(row, top=1).rows["reason"]
     assert re.match("odd as a whole, mainly in [abdfgh], [abdfgh] and [abdfgh]: ", reason)
+
+
+def test_a_second_wrong_cell_is_named(table_t):
+    row = table_t.head(1).with_columns(amount=1e9, items=pl.lit("many"))
+    assert (
+        oddrow.fit(table_t).score(row).rows["reason"][0] == 'items is "many"; not a number. Also odd: amount'
+    )
 
 
 def test_a_wrong_cell_does_not_make_its_neighbours_look_wrong(example_result):

@@ -131,10 +131,11 @@ def test_standard_output(capsys):
 
 
 def test_workbook_highlights_the_blamed_cells(tmp_path):
-    table = pa.table({"a": [1, 2, None], "b": ["x", "y", "z"], "blame": ["b", None, "a"]})
-    copy(table, tmp_path / "t.xlsx", highlight="blame")
+    table = pa.table({"a": [1, 2, None], "b": ["x", "y", "z"], "c": [1, 1, 1]})
+    with open_output(tmp_path / "t.xlsx", table.schema, source=open_table(table), notify=print) as output:
+        output.write(table.to_batches()[0], pa.array([["b", "c"], [], ["a"]]))
     sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active
-    assert [cell.coordinate for row in sheet for cell in row if cell.fill.fill_type] == ["B2", "A4"]
+    assert [cell.coordinate for row in sheet for cell in row if cell.fill.fill_type] == ["B2", "C2", "A4"]
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:C4")
 
 

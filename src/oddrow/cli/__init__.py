@@ -1,14 +1,17 @@
 """The command line: a thin front over the same model as the Python interface."""
 
 import os
+import re
 import signal
 import sys
 
 from oddrow.cli.commands import app
 from oddrow.cli.terminal import tell
+from oddrow.display import without_password
 from oddrow.errors import OddrowError
 
 BAD_INPUT = 2
+_ADDRESS = re.compile(r"[\w+.-]+://")
 
 
 def main() -> None:
@@ -16,8 +19,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The work is spread over threads of our own; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A misplaced argument is quoted in a usage error, so the parser never sees a password.
+    arguments = [without_password(text) if _ADDRESS.match(text) else text for text in sys.argv[1:]]
     try:
-        app(prog_name="oddrow")
+        app(arguments, prog_name="oddrow", obj=dict(zip(arguments, sys.argv[1:], strict=True)))
     except OddrowError as error:
         tell(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -38,7 +38,9 @@ def _run(context: typer.Context) -> None:
     from oddrow.cli import jobs
     from oddrow.cli.request import Request
 
-    getattr(jobs, context.command.name or "")(Request(**context.params))
+    getattr(jobs, context.command.name or "")(
+        Request(**context.params | {"source": context.obj[context.params["source"]]})
+    )
 
 
 # fmt: off

@@ -52,6 +52,7 @@ def fit(request: Request) -> None:
     if _described_as_json(request, table, model.schema, rows, method=model.method, model=request.model):
         return
     terminal.say(f"{table.name}: {rows:,} rows, {model.schema.summary()}")
+    terminal.say(f"Expect about {model.training.odd_share:.1%} of new rows like these to be flagged")
     terminal.say(f"Saved the model as {request.model}")
 
 
@@ -107,7 +108,7 @@ def _write_outputs(request: Request, check: Check) -> list[str]:
 def _write_rows(request: Request, out: str, check: Check, notices: list[str]) -> None:
     table, batches = check.table, check.batches()
     first = list(islice(batches, 1))
-    own = first[0].findings.drop("row", "cause").clear() if first else pl.DataFrame(schema=FINDINGS)
+    own = first[0].public.clear() if first else pl.DataFrame(schema=FINDINGS)
 
     def as_arrow(findings: pl.DataFrame) -> pa.Table:
         prefixed = findings.select(pl.col(own.columns).name.prefix(OWN_PREFIX))
@@ -115,13 +116,16 @@ def _write_rows(request: Request, out: str, check: Check, notices: list[str]) ->
 
     kept = [name for name in table.schema.names if name not in OWN_COLUMNS]
     schema = pa.schema([*map(table.schema.field, kept), *as_arrow(own).schema])
-    with open_output(
-        out, schema, source=table, raw=request.raw, notify=notices.append, highlight=OWN_PREFIX + "column"
-    ) as output:
+    with open_output(out, schema, source=table, raw=request.raw, notify=notices.append) as output:
         for cells, findings in chain(first, batches):
             added = [column.chunk(0) for column in as_arrow(findings).columns]
             batch = pa.RecordBatch.from_arrays([*cells.select(kept).columns, *added], schema=schema)
-            output.write(batch.filter(batch[OWN_PREFIX + "is_outlier"]) if request.flagged_only else batch)
+            if request.flagged_only:
+                batch, findings = (
+                    batch.filter(batch[OWN_PREFIX + "is_outlier"]),
+                    findings.filter("is_outlier"),
+                )
+            output.write(batch, findings["odd"].rechunk().to_arrow())
 
 
 def _conclude(request: Request, check: Check, method: str, notices: list[str]) -> None:

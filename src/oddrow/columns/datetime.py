@@ -87,7 +87,9 @@ class Datetime(Column, frozen=True, kw_only=True):
     @property
     def features(self) -> tuple[Feature, ...]:
         weekday = Feature("category", tuple(rows for _, rows in self.weekdays if rows))
-        return tuple(weekday if part == "weekday" else Feature("number") for part in self.parts)
+        return tuple(
+            weekday if part == "weekday" else Feature("number", cyclic=part == "hour") for part in self.parts
+        )
 
     def read(self, cells: Cells) -> Reading:
         days = parse_dates(cells, self.order, self.numbers)

@@ -21,6 +21,9 @@ class Feature(msgspec.Struct, frozen=True):
     counts: tuple[int, ...] = ()
     """Binary and category: rows of the whole table at each level. A category has the largest first."""
 
+    cyclic: bool = False
+    """A number that is an hour of the day, so that 24 is next to 0."""
+
     @property
     def levels(self) -> int:
         """How many levels are known. This is also the code of a level that is not."""

@@ -71,6 +71,14 @@ class Inquiry:
         surprise, features = self._by_column
         return np.argsort(np.where(features == -1, np.inf, -surprise), axis=0, kind="stable")
 
+    @cached_property
+    def odd_columns(self) -> list[list[str]]:
+        """For each row: its most blamed column, then any that are odd in their own right."""
+        counts = np.maximum((self._by_column[0] >= ODD).sum(axis=0), 1).tolist()
+        return [
+            [self._names[place] for place in self._ranking[:count, row]] for row, count in enumerate(counts)
+        ]
+
     def verdicts(self) -> Iterator[BlamedCell]:
         """The most blamed cell of each row. Its statement says so if the row is odd only as a whole."""
         surprise, _ = self._by_column
@@ -80,6 +88,8 @@ class Inquiry:
             if diffuse[cell.row] and cell.statement.cause != "a new value":
                 names = [self._names[place] for place in self._ranking[:_MAIN_COLUMNS, cell.row]]
                 cell = cell._replace(statement=self.wording.whole_row(names, cell.statement))
+            elif others := self.odd_columns[cell.row][1:]:
+                cell = cell._replace(statement=self.wording.with_others(cell.statement, others))
             yield cell
 
     def all_cells(self, most: int | None = None) -> Iterator[BlamedCell]:
@@ -98,7 +108,7 @@ class Inquiry:
             name, text = self._names[place], texts[place][row]
             if feature >= 0:
                 peers = next(found)
-                statement = self.wording.cell(feature, value, text, expected, peers)
+                statement = self.wording.cell(feature, value, text, expected, peers, weight >= ODD / 2)
                 yield BlamedCell(row, name, text, weight, statement, feature, value, peers)
             elif feature == -2:
                 yield BlamedCell(row, name, text, weight, self.wording.misfit(name, text))

@@ -22,7 +22,12 @@ class Checked(NamedTuple):
 
     cells: pa.RecordBatch
     findings: pl.DataFrame
-    """row, line (if from a file), score, p_value, is_outlier, column, expected, reason, cause."""
+    """row, line (if from a file), score, p_value, is_outlier, column, expected, reason, cause, odd."""
+
+    @property
+    def public(self) -> pl.DataFrame:
+        """The findings as users get them."""
+        return self.findings.drop("row", "cause", "odd")
 
 
 @dataclass
@@ -78,7 +83,8 @@ class Digest:
         return (
             f"{percent(self.above_threshold, self.rows)} of the rows are odd, against {usual_share:.1%} when "
             "the model was fitted. The table itself has probably changed"
-            f"{', in ' * bool(names)}{listed(names)}. If that is intended, fit again."
+            f"{', in ' * bool(names)}{listed(names)}. If that is intended, fit again, "
+            "with --ignore for a column that will keep changing."
         )
 
 

@@ -50,17 +50,20 @@ class Judge:
         return self.calibration.lifted(scores, np.sum(list(parsed.misfits.values()), axis=0))
 
     def findings(self, cells: pa.RecordBatch, parsed: Parsed, scores: Floats, flags: Bools) -> pl.DataFrame:
-        """The columns of FINDINGS, and `cause`. Only flagged rows are looked into."""
+        """The columns of FINDINGS, `cause` and `odd` (columns). Only flagged rows are looked into."""
         said: list[tuple[str | None, ...]] = [(None, None, None, None)]
+        odd: list[list[str]] = [[]]
         if len(flagged := np.flatnonzero(flags)):
             inquiry = self.inquire(pick(cells.select(list(self.schema.kinds)), flagged), parsed.take(flagged))
             said += [(cell.column, *cell.statement) for cell in inquiry.verdicts()]
+            odd += inquiry.odd_columns
         places = np.where(flags, np.cumsum(flags), 0)
         names = ("column", "expected", "reason", "cause")
         words = {
             n: pl.Series(w, dtype=pl.String).gather(places)
             for n, w in zip(names, zip(*said, strict=True), strict=True)
         }
+        words["odd"] = pl.Series(odd, dtype=pl.List(pl.String)).gather(places)
         return pl.DataFrame(
             {"score": scores, "p_value": self.calibration.p_values(scores), "is_outlier": flags, **words}
         )

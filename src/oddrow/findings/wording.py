@@ -33,6 +33,14 @@ def percent(part: int, whole: int) -> str:
     return f"{1000 * part // whole / 10:g}%" if 10 * part >= 9 * whole else f"{100 * part // whole}%"
 
 
+def _near(value: float, quantiles: tuple[float, ...]) -> bool:
+    """Whether the range of these quantiles could hold the value once it is rounded outward."""
+    if not quantiles:
+        return False
+    slack = quantiles[-1] / 10 - quantiles[0] / 10
+    return quantiles[0] - slack <= value <= quantiles[-1] + slack
+
+
 @dataclass(frozen=True)
 class Wording:
     schema: Schema
@@ -46,7 +54,9 @@ class Wording:
         expected, words, cause = self.schema[name].complain(text)
         return Statement(expected, f'{name} is "{clipped(text)}"; {words}', cause)
 
-    def cell(self, feature: int, value: float, text: str, expected: float, peers: Peers | None) -> Statement:
+    def cell(
+        self, feature: int, value: float, text: str, expected: float, peers: Peers | None, odd: bool
+    ) -> Statement:
         column, part = self.schema.parts[feature]
         about = self.schema.features[feature]
         shown = "blank" if math.isnan(value) else clipped(column.show_cell(part, value, text))
@@ -61,6 +71,10 @@ class Wording:
         if peers is None:
             usual = self._value(feature, expected if about.discrete else column.rounded(part, expected))
             comparison = f"expected {'' if about.discrete else 'about '}{usual}"
+        elif odd and _near(value, peers.quantiles) and not _near(value, peers.quantiles[1:-1]):
+            # Among few rows, the odd ones themselves can stretch the usual range.
+            usual = column.show_range(part, peers.quantiles[1], peers.quantiles[-2])
+            comparison = f"the middle half is {usual} {self.scope(peers)}"
         elif peers.given:
             usual, comparison = self._comparison(feature, peers)
         else:
@@ -68,6 +82,10 @@ class Wording:
                 self._said[feature, peers] = self._comparison(feature, peers)
             usual, comparison = self._said[feature, peers]
         return Statement(usual, f"{column.label(part)} is {shown}; {comparison}", cause)
+
+    def with_others(self, first: Statement, names: list[str]) -> Statement:
+        shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+        return first._replace(reason=f"{first.reason}. Also odd: {listed(shown)}")
 
     def whole_row(self, names: list[str], first: Statement) -> Statement:
         reason = f"odd as a whole, mainly in {listed(names)}: {first.reason}"

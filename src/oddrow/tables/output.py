@@ -21,8 +21,11 @@ _EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jso
 
 
 class Output(Protocol):
-    def write(self, cells: pa.RecordBatch) -> None:
-        """Add rows, which have the columns that the output was opened with."""
+    def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
+        """Add rows, which have the columns that the output was opened with.
+
+        `marked` lists the columns to highlight in each row, where the format has colours.
+        """
 
 
 def _refuse_overwriting(path: StrPath, source: Table) -> None:
@@ -69,12 +72,10 @@ def open_output(
     source: Table,
     raw: bool = False,
     notify: Callable[[str], None],
-    highlight: str | None = None,
 ) -> Iterator[Output]:
     """Write to `path`, which appears only if the block ends normally; "-" is CSV on standard output.
 
-    `raw` leaves formulas in CSV and TSV as they are. `highlight` is a column whose cells name
-    the column to colour in each row of a workbook.
+    `raw` leaves formulas in CSV and TSV as they are.
     """
     check_output(path, source)
     schema = _as_in_source(schema, source)
@@ -89,7 +90,7 @@ def open_output(
         elif extension == ".xlsx":
             from oddrow.tables.writers.excel import excel_output
 
-            yield stack.enter_context(excel_output(stream, schema, name, highlight))
+            yield stack.enter_context(excel_output(stream, schema, name))
         elif "json" in extension:
             from oddrow.tables.writers.json_lines import JsonLinesOutput
 

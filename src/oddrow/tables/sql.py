@@ -22,5 +22,5 @@ def statement(options: ReadOptions, tables: dict[str, str], database: str) -> st
     shortest = {form: name for name, form in sorted(tables.items(), key=lambda item: -len(item[0]))}
     names = sorted(shortest.values())
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "") or "none"
-    cause = f"has no table {table!r}" if table else "is a database"
+    cause = f"has no table {table!r}" if table else "may hold many tables"
     raise OddrowError(f"{database} {cause}. Give --table or --query. Its tables: {listed}.")

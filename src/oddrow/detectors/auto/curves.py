@@ -10,6 +10,7 @@ from oddrow.detectors.compiled import kernel
 _SUSPECT = 0.055
 """The share of a node's rows, in its sparsest bins, that may be faults; more in a small node. The other bins
 are established, wherever they lie."""
+_QUANTILES = np.array([0.02, 0.1, 0.5, 0.9, 0.98])
 _STEEP, _GENTLE = 6.0, 0.65
 """The least fall in log density over one reach: through a bump, and anywhere else."""
 
@@ -26,14 +27,18 @@ def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> t
         below = np.cumsum(counts[node])
         if not below[-1]:
             continue
-        low, median, high = np.searchsorted(below, np.array([0.1, 0.5, 0.9]) * below[-1])
+        lowest, low, median, high, highest = np.searchsorted(below, _QUANTILES * below[-1])
         reaches[node, 0] = max(places[median] - places[low], blurs[median])
         reaches[node, 1] = max(places[high] - places[median], blurs[median])
         doubt = 1 + 10 / below[-1]  # A few rows often lie closer together than their kind does.
         reaches[node] *= doubt
-        bandwidth = 0.33 * (places[high] - places[low]) * below[-1] ** -0.2 * doubt
+        spread = 0.33 * (places[high] - places[low])
         for source in np.flatnonzero(counts[node]):
-            precision = 1 / (5 * max(bandwidth, 0.5 * blurs[source]) ** 2)
+            # Where many rows end sharply, as the ages of adults do, the window is narrower.
+            tail = places[low] - places[lowest] if source < median else places[highest] - places[high]
+            sharp = min(spread, max(1.5 * tail, spread / 3)) if below[-1] >= 200 else spread
+            bandwidth = sharp * below[-1] ** -0.2 * doubt
+            precision = 1 / (5 * max(bandwidth, 0.4 * blurs[source]) ** 2)
             for b in range(bins):  # Student's t with 5 degrees of freedom
                 decay = 1 / (1 + (places[b] - places[source]) ** 2 * precision)
                 window[b] = widths[b] * decay * decay * decay

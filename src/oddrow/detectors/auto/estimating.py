@@ -7,7 +7,7 @@ from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
 from oddrow.detectors.auto.relations import Relation, Scaled, Search
 from oddrow.detectors.auto.trees import SPLIT, Tree
-from oddrow.detectors.base import Encoded, Floats
+from oddrow.detectors.base import Encoded
 
 _RELATION_ROWS = 3000
 _USUAL_RAGGED = 0.03
@@ -26,7 +26,11 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
     nursery = Nursery(grids, codes, len(grids), binned.enough)
     trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
 
-    relations, scaled = _relations(rows.values, codes, grids, trees), Scaled(first)
+    for feature, tree in zip(rows.features, trees, strict=True):
+        if feature.cyclic:
+            _join_ends(tree)
+
+    relations, scaled = _relations(rows, codes, grids, trees), Scaled(first)
     targets = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
     coded = Conditionals(targets, relations, []).code(rows.values)
     nursery = Nursery(targets, coded.codes, len(grids), binned.enough)
@@ -39,20 +43,33 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
     return Conditionals(targets, relations, trees)
 
 
-def _relations(values: Floats, codes: Codes, grids: list[Grid], trees: list[Tree]) -> list[Relation]:
+def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]) -> list[Relation]:
     """Each number's relation, if it has one, within the levels of the first category in its tree."""
-    numbers = np.flatnonzero([isinstance(grid, Bins) for grid in grids])
+    values, numbers = rows.values, np.flatnonzero([not (f.discrete or f.cyclic) for f in rows.features])
     if len(numbers) < 2:
         return []
     search = Search(Scaled(values[:, :_RELATION_ROWS]), codes[:, :_RELATION_ROWS], grids, numbers)
     found = []
     for place, target in enumerate(numbers.tolist()):
-        # A number that is nearly always the same would fit any relation.
-        if trees[target].counts[0].max() <= 0.7 * codes.shape[1]:
+        # A number that is mostly the same would fit any relation.
+        if trees[target].counts[0].max() <= 0.5 * codes.shape[1]:
             splits = trees[target].branches.nodes[:4, SPLIT].tolist()
-            found.append(search.best(place, next((s for s in splits if s >= 0 and s not in numbers), -1)))
+            found.append(
+                search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
+            )
     scaled = Scaled(values)
     return [relation.with_offsets_from(scaled, codes) for relation in found if relation]
+
+
+def _join_ends(tree: Tree) -> None:
+    """Ten past midnight is no odder than ten to, but for a little with each bin between them."""
+    filled = np.flatnonzero(tree.counts[0, :-1])
+    # The ends meet only if the hours go round the clock.
+    if len(filled) and tree.quantiles[0, -1] - tree.quantiles[0, 0] >= 20:
+        evidence, steps = tree.evidence[:, filled[0] : filled[-1] + 1], np.arange(filled[-1] + 1 - filled[0])
+        evidence[:] = np.minimum(
+            evidence, np.minimum(evidence[:, -1:] + 1 + steps, evidence[:, :1] + 1 + steps[::-1])
+        )
 
 
 def _temper(trees: dict[int, Tree], codes: Codes, chance: float) -> None:

@@ -17,6 +17,8 @@ INNER_BINS = 48
 OUTER_BINS = 14
 """On each side, every one a quarter wider than the last."""
 MOST_LEVELS = 1024
+OPEN_ENDED = 100
+"""From this many levels, such as customers, a new one is to be expected even if there has been none yet."""
 SPIKE_SHARE = 0.3
 _SEARCHED = 128
 _GROUP = 5
@@ -151,8 +153,12 @@ def _knee(values: Floats, step: float) -> float:
     sizes = np.abs(values[values != 0])
     if len(sizes) < 10 or values[0] == values[-1]:
         return 0.0
-    one_signed = values[0] > 0 or values[-1] < 0
-    knee = float(np.quantile(sizes, 0.01) / 1000 if one_signed else max(np.quantile(sizes, 0.1), step))
+    # A stray zero or minus sign must not bend the scale toward itself.
+    one_signed = max(np.mean(values > 0), np.mean(values < 0)) >= 0.997
+    knee = float(
+        max(np.quantile(sizes, 0.01) / 100, step / 2) if one_signed else max(np.quantile(sizes, 0.1), step)
+    )
+    values = values[np.sign(values) == np.sign(np.median(values))] if one_signed else values
     size = sizes.max()
     linear = math.log(np.std(values / size)) + math.log(size)
     spread = max(float(np.std(_Scale(knee).to(values))), 1e-300)

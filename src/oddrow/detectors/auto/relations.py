@@ -17,7 +17,7 @@ _UNEXPLAINED = 0.6
 """The most of a number's variance that a relation may leave."""
 _LEVEL_ROWS = 5
 _FINEST = 0.005
-"""A difference below this share of a value, or of its spread on a linear scale, may be mere rounding."""
+"""A difference below this share of a number's spread, or of the number itself, may be mere rounding."""
 _HUGE = 1e100
 
 
@@ -172,7 +172,7 @@ class Search:
         # A target of few distinct values, such as a small count, is never nearer than its steps allow.
         distinct, at = np.unique(data[0], return_inverse=True)
         step = float(np.median(np.gradient(distinct)[at])) * spreads[0]
-        finest = float(max(_FINEST * (1 if logged[0] else spreads[0]), step))
+        finest = float(max(_FINEST * (min(spreads[0], 1) if logged[0] else spreads[0]), step))
         relation = Relation(
             int(features[0]),
             features[1:][needed],

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oddrow.detectors.auto.grid import OPEN_ENDED
 from oddrow.detectors.auto.growth import Flags
 from oddrow.detectors.base import Floats, Ints
 
@@ -16,7 +17,8 @@ def contradictions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
     shares = counts / counts.sum(axis=1, keepdims=True)
     broken = _exceptions(counts, parents, exact) | _strays(counts, shares, parents, exact)
     # Where every level is well established, one that is new or occurs once is not just the next of many.
-    broken[0, -2] = counts[0, -2] <= 1 and counts[0].sum() >= max(200, 50 * (counts.shape[1] - 2))
+    own = counts.shape[1] - 2
+    broken[0, own] = counts[0, own] <= 1 and own < OPEN_ENDED and counts[0].sum() >= max(200, 50 * own)
     for node, parent in enumerate(parents[1:].tolist(), 1):
         broken[node] |= broken[parent] & (shares[node] < 0.2)
     return broken

@@ -7,7 +7,7 @@ Evidence is -log of the chance that a legitimate row of the node has a code as u
 import numpy as np
 
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
-from oddrow.detectors.auto.grid import Bins, Levels
+from oddrow.detectors.auto.grid import OPEN_ENDED, Bins, Levels
 from oddrow.detectors.auto.growth import SHRINKAGE
 from oddrow.detectors.base import Floats, Ints
 
@@ -47,7 +47,10 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
 def level_tables(levels: Levels, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
     shared_by = np.ones(levels.size)
     shared_by[levels.own] = max(levels.pooled, 1)
-    return _level_tables(counts, parents, shared_by)
+    surprise, evidence = _level_tables(counts, parents, shared_by)
+    if levels.own >= OPEN_ENDED:
+        evidence[:, levels.own] = evidence[:, levels.own].clip(max=np.log(OPEN_ENDED))
+    return surprise, evidence
 
 
 def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> tuple[Floats, Floats]:

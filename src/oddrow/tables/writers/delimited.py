@@ -28,7 +28,7 @@ class DelimitedOutput:
         self._notified = False
         self._write([self._cells(arrays.texts([name])) for name in schema.names])
 
-    def write(self, cells: pa.RecordBatch) -> None:
+    def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         if cells.num_rows:
             self._write([self._cells(column) for column in cells.columns])
 

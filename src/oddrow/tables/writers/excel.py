@@ -34,8 +34,8 @@ Cell = str | bool | int | float | date | time | None
 
 
 class ExcelOutput:
-    def __init__(self, book: Any, schema: pa.Schema, name: str, highlight: str | None) -> None:
-        self._name, self._names, self._highlight = name, schema.names, highlight
+    def __init__(self, book: Any, schema: pa.Schema, name: str) -> None:
+        self._name, self._names = name, schema.names
         self._sheet = book.add_worksheet("oddrow")
         self._formats = {
             (kind, blamed): book.add_format(
@@ -52,7 +52,7 @@ class ExcelOutput:
             self._sheet.set_column(position, position, min(max(len(field.name) + 3, least), 50))
             self._put_text(position, field.name, bold)
 
-    def write(self, cells: pa.RecordBatch) -> None:
+    def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         if self._row + cells.num_rows > MAX_ROWS:
             raise OddrowError(
                 f"{self._name}: a sheet holds at most {MAX_ROWS:,} rows. "
@@ -60,11 +60,13 @@ class ExcelOutput:
             )
         for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
             part = cells.slice(start, _ROWS_AT_ONCE)
-            blamed = part[self._highlight].to_pylist() if self._highlight else [None] * part.num_rows
-            for culprit, *row in zip(blamed, *map(_cells, part.columns), strict=True):
+            blamed = (
+                [[]] * part.num_rows if marked is None else marked.slice(start, _ROWS_AT_ONCE).to_pylist()
+            )
+            for culprits, *row in zip(blamed, *map(_cells, part.columns), strict=True):
                 self._row += 1
                 for position, cell in enumerate(row):
-                    self._put(position, cell, self._names[position] == culprit)
+                    self._put(position, cell, self._names[position] in culprits)
 
     def add_filter(self) -> None:
         self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
@@ -94,15 +96,13 @@ class ExcelOutput:
 
 
 @contextmanager
-def excel_output(
-    stream: BinaryIO, schema: pa.Schema, name: str, highlight: str | None
-) -> Iterator[ExcelOutput]:
+def excel_output(stream: BinaryIO, schema: pa.Schema, name: str) -> Iterator[ExcelOutput]:
     if len(schema) > MAX_COLUMNS:
         raise OddrowError(f"{name}: a sheet holds at most {MAX_COLUMNS:,} columns. Write CSV or Parquet.")
     with tempfile.TemporaryDirectory(prefix="oddrow-") as scratch:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
-            output = ExcelOutput(book, schema, name, highlight)
+            output = ExcelOutput(book, schema, name)
             yield output
             output.add_filter()
             book.close()

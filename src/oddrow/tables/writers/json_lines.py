@@ -18,7 +18,7 @@ class JsonLinesOutput:
     def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
         self._stream, self._schema = stream, schema
 
-    def write(self, cells: pa.RecordBatch) -> None:
+    def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         names = self._schema.names
         for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
             part = cells.slice(start, _ROWS_AT_ONCE)

@@ -27,7 +27,7 @@ class ParquetOutput:
         )
         self._writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(declared.serialize())})
 
-    def write(self, cells: pa.RecordBatch) -> None:
+    def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         if cells.num_rows:
             columns = [
                 arrays.conform(column if _storable(column.type) else as_text(column), kind)
