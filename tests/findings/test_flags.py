@@ -80,3 +80,19 @@ def test_the_papers_methods_flag_beyond_the_exponential_tail(table_t):
     calibration = oddrow.fit(table_t, method="rbm").calibration
     median, upper = np.quantile(calibration.reference, [0.5, 0.9])
     assert calibration.threshold == pytest.approx(upper + (upper - median) * np.log(1000) / np.log(5))
+
+
+def test_a_round_quantity_beyond_a_gap_is_not_flagged():
+    rng = np.random.default_rng(0)
+    product, quantity = (
+        rng.integers(30, size=3000),
+        rng.choice([1, 2, 3, 4, 5, 10], 3000, p=[0.5, 0.25, 0.1, 0.08, 0.04, 0.03]),
+    )
+    table = pl.DataFrame(
+        {
+            "product": [f"P{p:03}" for p in product],
+            "quantity": quantity,
+            "total": quantity * (3 * product + 4.99),
+        }
+    )
+    assert flags(oddrow.scan(table)).mean() <= 0.001

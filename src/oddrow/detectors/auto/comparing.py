@@ -48,9 +48,16 @@ class Comparer:
         quantiles = relation.in_units(prediction + np.array(residuals.quantiles))
         if self.conditionals.trees[relation.target].quantiles[0, 0] >= 0:
             quantiles = quantiles.clip(min=0)
+        finest = relation.finest * (abs(quantiles[2]) if relation.logged[0] else 1)
+        digits = 2 - math.floor(math.log10(max(finest, 1e-300)))
         said = {condition.feature for condition in residuals.where if condition.low == condition.high}
         given = {*relation.terms.tolist(), relation.category} - {-1} - (said - {*relation.terms.tolist()})
-        return replace(residuals, given=tuple(sorted(given)), blanks=0, quantiles=tuple(quantiles.tolist()))
+        return replace(
+            residuals,
+            given=tuple(sorted(given)),
+            blanks=0,
+            quantiles=tuple(round(q, digits) for q in quantiles.tolist()),
+        )
 
     def _widest(self, target: int, leaf: int, code: int) -> Peers:
         if (target, leaf, code) not in self._chosen:

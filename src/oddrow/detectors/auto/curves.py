@@ -77,17 +77,17 @@ def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) 
             if left <= 0:
                 break
         for side, way in enumerate((-1, 1)):
-            height, valley = -np.inf, 0.0
+            height, valley, steepest = -np.inf, 0.0, 0.0
             for b in range(bins) if way > 0 else range(bins - 1, -1, -1):
                 here = math.log(density[node, b])
                 if density[node, b] >= lowest_established:
-                    height = valley = here
+                    height = valley = steepest = here
                 elif height > -np.inf:
-                    valley = min(valley, here)
-                    slope = _STEEP if here > valley + math.log(1.5) else _GENTLE
-                    height = min(
-                        here, height - slope * abs(places[b] - places[b - way]) / reaches[node, side]
-                    )
+                    step = abs(places[b] - places[b - way]) / reaches[node, side]
+                    valley, steepest = min(valley, here), steepest - _STEEP * step
+                    height -= (_STEEP if here > valley + math.log(1.5) else _GENTLE) * step
+                    # A narrow gap, as between orders of 5 and of 10, is no valley however empty it is.
+                    height = min(here, max(height, steepest))
                 result[node, b] = max(result[node, b], height)
     return result
 

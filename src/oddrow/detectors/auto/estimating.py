@@ -38,6 +38,11 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
         trees.append(nursery.tree(len(trees), relation.target, residual))
         trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
 
+    # Cuts only approximate a tight relation, so a combination that is rare among them is no evidence.
+    for tied in {f for r in relations if r.tight for f in (r.target, r.category, *r.terms.tolist())} - {-1}:
+        evidence = trees[tied].evidence
+        evidence[:] = np.minimum(evidence, evidence[trees[tied].branches.uncut(grids)])
+
     numbers = {target: tree for target, tree in enumerate(trees) if isinstance(targets[target], Bins)}
     _temper(numbers, coded.codes[:, :GROWING_ROWS].copy(), binned.chance)
     return Conditionals(targets, relations, trees)

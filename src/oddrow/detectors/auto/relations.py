@@ -34,6 +34,8 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
     offsets: NDArray[np.float64]
     """NaN for a level with too few rows."""
     finest: float
+    tight: bool
+    """It leaves next to nothing unexplained."""
 
     def prediction(self, scaled: "Scaled", codes: Codes) -> Floats:
         total = self.offsets.take(codes[self.category]) if self.category >= 0 else self.offsets
@@ -181,6 +183,7 @@ class Search:
             category,
             offsets,
             finest,
+            bool(error < 0.05 * alone),
         )
         return math.log(error * spreads[0]) + logged[0] * float(data[0].mean() * spreads[0]), relation
 

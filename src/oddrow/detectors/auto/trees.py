@@ -47,6 +47,14 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
         """The deepest node of each row."""
         return _walk(codes, *self._routes)
 
+    def uncut(self, grids: list[Grid]) -> Ints:
+        """For each node, the deepest on its path that is reached by levels alone, with no cut in a number."""
+        deepest = np.arange(len(self.nodes))
+        for node, parent in enumerate(self.nodes[1:, PARENT].tolist(), 1):
+            if deepest[parent] != parent or isinstance(grids[self.nodes[parent, SPLIT]], Bins):
+                deepest[node] = deepest[parent]
+        return deepest
+
     def path(self, node: int) -> list[int]:
         """From the root down to this node."""
         return [*self.path(int(self.nodes[node, PARENT])), node] if node else [0]
@@ -100,11 +108,8 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             ranks = np.floor(np.outer(filled - 1, QUANTILES) + 0.5).astype(np.int64)
             quantiles = _at_ranks(values[order], reached[order], parents, ranks)
         else:
-            exact = np.ones(len(nodes), dtype=bool)
-            for node, parent in enumerate(parents[1:].tolist(), 1):
-                exact[node] = exact[parent] and not isinstance(grids[splits[parent]], Bins)
             surprise, evidence = level_tables(grid, counts, parents)
-            broken = contradictions(counts, parents, exact)
+            broken = contradictions(counts, parents, branches.uncut(grids) == np.arange(len(nodes)))
             evidence, quantiles = evidence + broken * enough, np.empty((0, len(QUANTILES)))
         return cls(
             branches,
