@@ -13,7 +13,7 @@ from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.base import Feature, Floats
 
-VIEWS = {"marginal": 0.12, "conditional": 0.28, "contrast": 0.24, "relation": 0.08, "level contrast": 1.1}
+VIEWS = {"marginal": 0.1, "conditional": 0.28, "contrast": 0.24, "relation": 0.1, "level contrast": 1.5}
 """Sums over a row's cells, and their weights in its rank."""
 
 

@@ -41,7 +41,7 @@ def _by_rank(bins: Bins, values: Floats) -> Floats:
     return np.asarray(math.sqrt(12) * ((below[1:] + below[:-1]) / 2 - 0.5))
 
 
-RULERS = [(_by_spread, 32, 0.7), (_by_ordinary_spread, 24, 0.5), (_by_rank, 16, 0.4)]
+RULERS = [(_by_spread, 32, 0.75), (_by_ordinary_spread, 24, 0.45), (_by_rank, 16, 0.47)]
 """For each mixture: how it gives each bin a standard score, its classes, and its weight in the rank."""
 
 
