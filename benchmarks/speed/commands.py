@@ -26,39 +26,29 @@ class Cost(NamedTuple):
     gibibytes: float
 
 
-def cost(name: str, source: Path, scratch: Path, repeats: int = 1, **environment: str) -> Cost:
-    """Of oddrow or a rival: the quickest of a few runs."""
+def cost(name: str, source: Path, scratch: Path, **environment: str) -> Cost:
+    """Of one run of oddrow or a rival."""
     out = str(scratch / "out.parquet")
     rival = [str(Path(__file__).with_name("rivals.py")), name, str(source), out]
-    command = [
-        sys.executable,
-        *(["-m", "oddrow", "scan", str(source), "-o", out] if name == "oddrow" else rival),
-    ]
-    costs = []
-    for _ in range(repeats):
-        with NamedTemporaryFile() as peak:
-            start = perf_counter()
-            subprocess.run(
-                [sys.executable, "-Sc", _MEASURE, peak.name, *command],
-                check=True,
-                env=os.environ | environment,
-            )
-            costs.append(Cost(perf_counter() - start, int(peak.read()) / 2**20))
-    return min(costs)
+    arguments = ["-m", "oddrow", "scan", str(source), "-o", out] if name == "oddrow" else rival
+    with NamedTemporaryFile() as peak:
+        command = [sys.executable, "-Sc", _MEASURE, peak.name, sys.executable, *arguments]
+        start = perf_counter()
+        subprocess.run(command, check=True, env=os.environ | environment)
+        return Cost(perf_counter() - start, int(peak.read()) / 2**20)
 
 
-def _compared(label: str, source: Path, scratch: Path, repeats: int) -> dict[str, object]:
-    seconds = {
-        name: cost(name, source, scratch, repeats).seconds
-        for name in ("oddrow", "script", "isotree", "floor")
-    }
-    ratios = {f"{name} / oddrow": seconds[name] / seconds["oddrow"] for name in ("script", "isotree")}
-    return {
-        "table": label,
-        "oddrow, s": seconds["oddrow"],
-        **ratios,
-        "oddrow / floor": seconds["oddrow"] / seconds["floor"],
-    }
+def _quickest(names: tuple[str, ...], source: Path, scratch: Path, rounds: int) -> dict[str, Cost]:
+    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    runs = [{name: cost(name, source, scratch) for name in names} for _ in range(rounds)]
+    return {name: min(run[name] for run in runs) for name in names}
+
+
+def _compared(label: str, source: Path, scratch: Path) -> dict[str, object]:
+    costs = _quickest(("oddrow", "script", "isotree", "floor"), source, scratch, 2)
+    own = costs["oddrow"].seconds
+    ratios = {f"{name} / oddrow": costs[name].seconds / own for name in ("script", "isotree")}
+    return {"table": label, "oddrow, s": own, **ratios, "oddrow / floor": own / costs["floor"].seconds}
 
 
 def files(folder: Path, scratch: Path) -> Figures:
@@ -68,7 +58,7 @@ def files(folder: Path, scratch: Path) -> Figures:
         "wide, 100,000 x 500": (tables.wide(500), 100_000),
     }
     lines = [
-        _compared(label, tables.write_csv(scratch / "in.csv", *case), scratch, 2)
+        _compared(label, tables.write_csv(scratch / "in.csv", *case), scratch)
         for label, case in cases.items()
     ]
     yield "CSV in, Parquet out", pl.DataFrame(lines)
@@ -94,7 +84,6 @@ def start(folder: Path, scratch: Path) -> Figures:
         "oddrow, first run (compiles)": cost(
             "oddrow", example, scratch, NUMBA_CACHE_DIR=str(scratch / "empty")
         ),
-        "oddrow": cost("oddrow", example, scratch, 5),
-        "script": cost("script", example, scratch, 5),
+        **_quickest(("oddrow", "script"), example, scratch, 7),
     }
     yield "The example table", pl.DataFrame([{"command": name, **c._asdict()} for name, c in seconds.items()])

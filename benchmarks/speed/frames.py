@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from timeit import repeat
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,15 @@ def _forests(train: pd.DataFrame) -> dict[str, Score]:
     }
 
 
+def _quickest(scores: dict[str, Score], table: pd.DataFrame, rounds: int) -> dict[str, float]:
+    with threadpool_limits(1):
+        runs = [
+            {name: timeit(partial(score, table), number=1) for name, score in scores.items()}
+            for _ in range(rounds)
+        ]
+    return {name: min(run[name] for run in runs) for name in scores}
+
+
 def frames(folder: Path, scratch: Path) -> Figures:
     cases = {
         "KDD, 41 columns": (tables.kdd(folder), 500_000),
@@ -45,15 +54,8 @@ def frames(folder: Path, scratch: Path) -> Figures:
         train = table[:100_000]
         scores = {m: partial(oddrow.fit(train, method=m).score, threads=1) for m in ("auto", "rbm")}
         scores |= _forests(train)
-        with threadpool_limits(1):
-            each = {
-                name: 1e6 * min(repeat(partial(s, table), number=1, repeat=3)) / rows
-                for name, s in scores.items()
-            }
-            one = {
-                name: 1e3 * min(repeat(partial(s, table[:1]), number=1, repeat=20))
-                for name, s in scores.items()
-            }
+        each = {name: 1e6 * seconds / rows for name, seconds in _quickest(scores, table, 4).items()}
+        one = {name: 1e3 * seconds for name, seconds in _quickest(scores, table[:1], 20).items()}
         fastest = min(each["scikit-learn"], each["isotree"])
         lines.append(
             {"table": label, **each, **{f"fastest forest / {m}": fastest / each[m] for m in ("auto", "rbm")}}

@@ -1,5 +1,7 @@
 """The command line: a thin front over the same model as the Python interface."""
 
+import atexit
+import gc
 import os
 import re
 import signal
@@ -19,6 +21,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The work is spread over threads of our own; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes a million objects that live for good. Looking through them, now or on exit, is waste.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A misplaced argument is quoted in a usage error, so the parser never sees a password.
     arguments = [without_password(text) if _ADDRESS.match(text) else text for text in sys.argv[1:]]
     try:

@@ -45,11 +45,11 @@ class Digest:
     def add(self, batch: Checked) -> None:
         findings = batch.findings
         scores = findings["score"].to_numpy()
-        flagged = findings.filter("is_outlier")
+        flagged = findings.select("column", "cause").filter(findings["is_outlier"])
         self.rows += len(findings)
         self.flagged += len(flagged)
         self.above_threshold += int((scores > self.threshold).sum())
-        self.causes.update(flagged.select("column", "cause").iter_rows())
+        self.causes.update(flagged.iter_rows())
         steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
         self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
         self._keep_highest(batch, scores)
@@ -58,7 +58,10 @@ class Digest:
         kept = self.highest
         full = kept is not None and len(kept.findings) >= ROWS_KEPT
         bar = kept.findings["score"][ROWS_KEPT - 1] if kept and full else -np.inf
-        contenders = np.flatnonzero((scores > bar) | batch.findings["is_outlier"].to_numpy())
+        high = scores > bar
+        if high.sum() > ROWS_KEPT:
+            high = scores >= np.partition(scores, -ROWS_KEPT)[-ROWS_KEPT]
+        contenders = np.flatnonzero(high | batch.findings["is_outlier"].to_numpy())
         best = contenders[_worth_keeping(batch.findings[contenders])]
         cells, findings = pick(batch.cells, best), batch.findings[best]
         if kept:

@@ -63,10 +63,18 @@ class Judge:
             n: pl.Series(w, dtype=pl.String).gather(places)
             for n, w in zip(names, zip(*said, strict=True), strict=True)
         }
-        words["odd"] = pl.Series(odd, dtype=pl.List(pl.String)).gather(places)
+        words["odd"] = _lists(odd).gather(places)
         return pl.DataFrame(
             {"score": scores, "p_value": self.calibration.p_values(scores), "is_outlier": flags, **words}
         )
 
     def inquire(self, cells: pa.RecordBatch, parsed: Parsed | None = None) -> Inquiry:
         return Inquiry(self.scorer, self.wording, cells, parsed or self.schema.encode(cells))
+
+
+def _lists(lists: list[list[str]]) -> pl.Series:
+    """`pl.Series(lists)`, without a series for each of them on the way."""
+    names = pl.Series([name for names in lists for name in names], dtype=pl.String).to_arrow()
+    return pl.Series(
+        pa.LargeListArray.from_arrays(pl.Series(np.cumsum([0, *map(len, lists)])).to_arrow(), names)
+    )

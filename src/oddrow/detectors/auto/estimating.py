@@ -5,7 +5,8 @@ import numpy as np
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
-from oddrow.detectors.auto.relations import Relation, Scaled, Search
+from oddrow.detectors.auto.regression import Search, with_offsets_from
+from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.base import Encoded
 
@@ -63,7 +64,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
                 search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
             )
     scaled = Scaled(values)
-    return [relation.with_offsets_from(scaled, codes) for relation in found if relation]
+    return [with_offsets_from(relation, scaled, codes) for relation in found if relation]
 
 
 def _join_ends(tree: Tree) -> None:

@@ -160,7 +160,7 @@ def _knee(values: Floats, step: float) -> float:
     )
     values = values[np.sign(values) == np.sign(np.median(values))] if one_signed else values
     size = sizes.max()
-    linear = math.log(np.std(values / size)) + math.log(size)
+    linear = math.log(max(np.std(values / size), 1e-300)) + math.log(size)
     spread = max(float(np.std(_Scale(knee).to(values))), 1e-300)
     logarithmic = math.log(spread) + np.log(np.hypot(values, knee)).mean()
     return knee if linear - logarithmic > 0.03 else 0.0

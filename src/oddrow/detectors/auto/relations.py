@@ -1,23 +1,12 @@
 """Sums and products that tie a number to a few others, such as total = price x quantity."""
 
-import math
-from dataclasses import dataclass, field
-
 import msgspec
 import numpy as np
-from msgspec import structs
 from numpy.typing import NDArray
 
-from oddrow.detectors.auto.grid import Codes, Grid
-from oddrow.detectors.base import Floats, Ints
-from oddrow.detectors.scales import centre_and_spread
+from oddrow.detectors.auto.grid import Codes
+from oddrow.detectors.base import Floats
 
-_MOST_TERMS = 5
-_UNEXPLAINED = 0.6
-"""The most of a number's variance that a relation may leave."""
-_LEVEL_ROWS = 5
-_FINEST = 0.005
-"""A difference below this share of a number's spread, or of the number itself, may be mere rounding."""
 _HUGE = 1e100
 
 
@@ -49,17 +38,6 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
         """NaN where the relation says nothing."""
         return np.asarray(scaled[self.target, bool(self.logged[0])] - self.prediction(scaled, codes))
 
-    def with_offsets_from(self, scaled: "Scaled", codes: Codes) -> "Relation":
-        """Many rows give an offset to levels that the few rows of the search could not."""
-        if self.category < 0:
-            return self
-        rest = structs.replace(self, category=-1, offsets=np.zeros(1)).residual(scaled, codes)
-        levels, size = codes[self.category, ~np.isnan(rest)].astype(np.int64), len(self.offsets)
-        known = (np.bincount(levels, minlength=size) >= _LEVEL_ROWS) & (np.arange(size) != size - 2)
-        return structs.replace(
-            self, offsets=np.where(known, _medians(rest[~np.isnan(rest)], levels, size), np.nan)
-        )
-
     def in_units(self, scaled_values: Floats) -> Floats:
         return np.exp(scaled_values.clip(max=700)) if self.logged[0] else scaled_values
 
@@ -74,130 +52,3 @@ class Scaled(dict[tuple[int, bool], Floats]):
         values = self.raw[key[0]]
         self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-_HUGE, _HUGE)
         return self[key]
-
-
-@dataclass
-class Search:
-    """Looks for relations among the numbers of some rows."""
-
-    scaled: Scaled
-    codes: Codes
-    grids: list[Grid]
-    numbers: Ints
-    _covariances: dict[tuple[bool, int], Floats] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        values = self.scaled.raw[self.numbers]
-        self._positive = (values <= 0).sum(axis=1) <= 0.02 * (values > 0).sum(axis=1)
-        self._standard, self._spreads = {}, {}
-        for logs in (False, True):
-            rows = [
-                self.scaled[j, logs and ok]
-                for j, ok in zip(self.numbers.tolist(), self._positive.tolist(), strict=True)
-            ]
-            centres, spreads = np.array([centre_and_spread(row) for row in rows]).T
-            self._standard[logs] = np.nan_to_num((np.array(rows) - centres[:, None]) / spreads[:, None]).clip(
-                -4, 4
-            )
-            self._spreads[logs] = spreads
-
-    def best(self, place: int, category: int) -> Relation | None:
-        """The tighter of a sum and a product for numbers[place], within the levels of `category`."""
-        found = [self._fitted(place, category, logs) for logs in (False, True)[: 1 + self._positive.any()]]
-        return min(filter(None, found), key=lambda pair: pair[0], default=(0, None))[1]
-
-    def _levels(self, category: int) -> Ints:
-        return (
-            self.codes[category].astype(np.int64)
-            if category >= 0
-            else np.zeros(self.codes.shape[1], np.int64)
-        )
-
-    def _terms(self, place: int, category: int, logs: bool) -> list[int]:
-        """Forward selection, by sweeping the covariance matrix."""
-        if (logs, category) not in self._covariances:
-            within = _within(self._standard[logs], self._levels(category))
-            self._covariances[logs, category] = within @ within.T / within.shape[1]
-        covariance = self._covariances[logs, category]
-        variances, with_target = covariance.diagonal().copy(), covariance[place].copy()
-        terms: list[int] = []
-        swept = np.empty((0, len(covariance)))
-        while len(terms) < _MOST_TERMS:
-            gains = np.where(variances > 1e-4, with_target**2 / np.maximum(variances, 1e-4), 0)
-            gains[place] = 0
-            term = int(gains.argmax())
-            if gains[term] <= max(0.05, 12 / self.codes.shape[1]) * max(variances[place], 1e-6):
-                break
-            direction = (covariance[term] - swept[:, term] @ swept) / math.sqrt(variances[term])
-            variances, with_target = variances - direction**2, with_target - direction[place] * direction
-            terms, swept = [*terms, term], np.vstack([swept, direction])
-        return terms if variances[place] < 0.9 * covariance[place, place] else []
-
-    def _fitted(self, place: int, category: int, logs: bool) -> tuple[float, Relation] | None:
-        """A relation, and the log of its typical error in the target's own units."""
-        if not (terms := self._terms(place, category, logs)):
-            return None
-        places = np.array([place, *terms])
-        features, logged, spreads = (
-            self.numbers[places],
-            self._positive[places] & logs,
-            self._spreads[logs][places],
-        )
-        data = np.array([self.scaled[key] for key in zip(features.tolist(), logged.tolist(), strict=True)])
-        usable = ~np.isnan(data).any(axis=0)
-        levels = self._levels(category)
-        size = self.grids[category].size if category >= 0 else 1
-        # The pool of rare levels, which has the last code but one, has no offset.
-        usable &= (np.bincount(levels, usable)[levels] >= _LEVEL_ROWS) & (levels != size - 2)
-        if usable.sum() < 20 * len(places):
-            return None
-        data, levels = data[:, usable] / spreads[:, None], levels[usable]
-        kept = np.abs(data - np.median(data, axis=1, keepdims=True)).max(axis=0) < 30
-        if kept.sum() < 10 * len(places):
-            return None
-        for _ in range(4):  # Least squares, each time without the worst tenth.
-            within = _within(data[:, kept], levels[kept])
-            gram = within @ within.T
-            weights = np.linalg.solve(gram[1:, 1:] + 1e-6 * np.eye(len(terms)), gram[1:, 0])
-            residual = data[0] - weights @ data[1:]
-            offsets = _medians(residual, levels, size)
-            errors = np.abs(residual - offsets[levels])
-            error = np.partition(errors, len(errors) * 9 // 10)[len(errors) * 9 // 10]
-            kept = errors <= error
-        error = max(errors[kept].mean(), 1e-4)
-        alone = np.sort(np.abs(data[0] - _medians(data[0], levels, size)[levels]))[: kept.sum()].mean()
-        needed = np.abs(weights) * np.sqrt(gram.diagonal()[1:] / kept.sum()) > 0.1 * error
-        if not alone or error**2 > _UNEXPLAINED * alone**2 or not needed.any():
-            return None
-        offsets = _medians(data[0] - weights[needed] @ data[1:][needed], levels, size) * spreads[0]
-        weights = (weights * spreads[0] / spreads[1:])[needed]
-        # A target of few distinct values, such as a small count, is never nearer than its steps allow.
-        distinct, at = np.unique(data[0], return_inverse=True)
-        step = float(np.median(np.gradient(distinct)[at])) * spreads[0]
-        finest = float(max(_FINEST * (min(spreads[0], 1) if logged[0] else spreads[0]), step))
-        relation = Relation(
-            int(features[0]),
-            features[1:][needed],
-            weights,
-            logged[[True, *needed]],
-            category,
-            offsets,
-            finest,
-            bool(error < 0.05 * alone),
-        )
-        return math.log(error * spreads[0]) + logged[0] * float(data[0].mean() * spreads[0]), relation
-
-
-def _within(data: Floats, levels: Ints) -> Floats:
-    """Each row of `data` less its mean at each level."""
-    rows = np.maximum(np.bincount(levels), 1)
-    return np.array([values - (np.bincount(levels, values) / rows)[levels] for values in data])
-
-
-def _medians(values: Floats, levels: Ints, size: int) -> Floats:
-    if size == 1:
-        return np.partition(values, len(values) // 2)[[len(values) // 2]]
-    rows = np.bincount(levels, minlength=size)
-    order = np.argsort(values)
-    ordered = values[order[np.argsort(levels[order].astype(np.uint16), kind="stable")]]
-    return np.where(rows > 0, ordered.take(np.cumsum(rows) - (rows + 1) // 2, mode="clip"), np.nan)
