@@ -51,6 +51,7 @@ def test_every_row_gets_a_finite_score(table_t, method):
     "columns",
     [
         {"x": list(np.linspace(0, 1, 10) ** 2)},
+        {"x": [-1e308, 0.0, 1.0, 1e308, *[None] * 6], "y": [i**0.5 for i in range(10)]},
         {"c": list("aaaaaabbbc") * 2},
         {"x": [0.0] * 29 + [1.5], "constant": [7] * 30, "blank": [None] * 30},
         {"x": [1e-300 * i**2 for i in range(40)], "y": [-1.7e308, 1.7e308, 3e307, 1.0] * 10},

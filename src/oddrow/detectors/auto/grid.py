@@ -22,6 +22,7 @@ OPEN_ENDED = 100
 SPIKE_SHARE = 0.3
 _SEARCHED = 128
 _GROUP = 5
+_FARTHEST = 1e7
 _HUGE = 1e300
 
 
@@ -108,7 +109,11 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
         at = scale.back(places)
         blurs = np.maximum(scale.to(at + step / 2) - scale.to(at - step / 2), widths)
         spike_bin = int(np.searchsorted(edges, spike, "right")) if spiked else -1
-        return cls(edges, (places - first) / width, widths / width, blurs / width, spike_bin)
+        # Bounded, so that their squares are finite.
+        places, widths, blurs = (
+            a.clip(-_FARTHEST * width, _FARTHEST * width) / width for a in (places - first, widths, blurs)
+        )
+        return cls(edges, places, widths, blurs, spike_bin)
 
     @property
     def size(self) -> int:
