@@ -180,3 +180,9 @@ def test_a_phone_needs_no_sideways_scrolling_and_shows_a_row_on_demand(opened, o
     expect(page.locator("aside h3")).to_be_in_viewport()
     page.click("#close")
     expect(page.locator("aside")).to_be_hidden()
+
+
+def test_a_second_wrong_cell_is_marked_and_no_ordinary_one(opened, table_t):
+    row = table_t.head(1).with_columns(amount=1e9, items=pl.lit("many"))
+    page = opened(oddrow.fit(table_t).score(row))
+    assert page.locator("td.also").count() == 1

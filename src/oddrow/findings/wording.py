@@ -8,6 +8,7 @@ from oddrow.columns.blanks import means_blank
 from oddrow.columns.schema import Schema
 from oddrow.detectors.base import Condition, Peers
 
+AS_A_WHOLE = "odd as a whole"
 _LONGEST_VALUE = 60
 
 
@@ -88,8 +89,8 @@ class Wording:
         return first._replace(reason=f"{first.reason}. Also odd: {listed(shown)}")
 
     def whole_row(self, names: list[str], first: Statement) -> Statement:
-        reason = f"odd as a whole, mainly in {listed(names)}: {first.reason}"
-        return Statement(first.expected, reason, "odd as a whole")
+        reason = f"{AS_A_WHOLE}, mainly in {listed(names)}: {first.reason}"
+        return Statement(first.expected, reason, AS_A_WHOLE)
 
     def scope(self, peers: Peers) -> str:
         """What makes the peers comparable, and how many they are."""

@@ -16,6 +16,7 @@ from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
 from oddrow.columns.schema import OWN_PREFIX
 from oddrow.findings.blame import ODD, BlamedCell
+from oddrow.findings.wording import AS_A_WHOLE
 from oddrow.report.figures import Figure, figure
 
 _MOST_CAUSES = 60
@@ -95,7 +96,7 @@ class Listing:
         columns = {name: self._texts_and_keys(name, Cells.of(cells[name])) for name in self.columns}
         for place, (rank, verdict) in enumerate(zip(ranks, inquiry.verdicts(), strict=True)):
             first, *others = suspects[place]
-            as_a_whole = verdict.statement != first.statement
+            as_a_whole = verdict.statement.cause == AS_A_WHOLE
             own = [cell for cell in others if cell.surprise >= ODD]
             odd = [first, *(others[: _MAIN_CELLS - 1] if as_a_whole else own)]
             blame = {cell.column: "also" for cell in odd} | {first.column: "most"}
