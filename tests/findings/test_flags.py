@@ -6,6 +6,7 @@ import pytest
 
 import oddrow
 from benchmarks.accuracy.synthetic import DESIGNS
+from examples.make_orders import FAULTS
 
 
 @pytest.fixture(params=DESIGNS.values(), ids=DESIGNS)
@@ -96,3 +97,11 @@ def test_a_round_quantity_beyond_a_gap_is_not_flagged():
         }
     )
     assert flags(oddrow.scan(table)).mean() <= 0.001
+
+
+def test_a_market_with_its_own_currency_is_not_flagged_in_a_small_table(example):
+    orders = (
+        pl.read_csv(example, infer_schema=False).with_row_index().filter(~pl.col("index").is_in(list(FAULTS)))
+    )
+    shares = [flags(oddrow.scan(orders.drop("index").sample(400, seed=seed))).mean() for seed in range(8)]
+    assert np.mean(shares) <= 0.003

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.growth import LEVEL_LEAF, Flags, grow, root_gains
-from oddrow.detectors.auto.trees import Tree
+from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.scales import xlogx
 
@@ -47,16 +47,19 @@ class Nursery:
 
     def _minority(self, tree: Tree, target: int, others: Ints) -> int | None:
         """A category with a level at which odd cells gather: a small group, which needs its own branch."""
-        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.enough - 2
-        if odd.sum() < LEVEL_LEAF:
-            return None
-        gathered = {}
+        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.enough - 4
+        best, chosen, total = 3.0, None, odd.sum()
         for feature in others.tolist():
-            if isinstance(self.grids[feature], Levels):
-                rows, odd_rows = np.bincount(self._growing[feature]), np.bincount(self._growing[feature], odd)
-                gathered[feature] = odd_rows[(odd_rows >= LEVEL_LEAF) & (odd_rows >= 0.3 * rows)].sum()
-        best = max(gathered, key=gathered.__getitem__, default=None)
-        return best if best is not None and gathered[best] else None
+            if total > 1 and isinstance(self.grids[feature], Levels):
+                rows, here = np.bincount(self._growing[feature]), np.bincount(self._growing[feature], odd)
+                share = (rows / len(odd)).clip(1e-9, 1 - 1e-9)
+                # The log-likelihood ratio against odd cells falling evenly, less the luck of many levels.
+                ratio = xlogx(here) + xlogx(total - here) - xlogx(total) - here * np.log(share)
+                ratio -= (total - here) * np.log1p(-share) + np.log(len(rows))
+                gathered = ratio[(rows >= LEVEL_LEAF) & (here >= np.maximum(3 * total * share, 0.04 * rows))]
+                if gathered.max(initial=0) > best:
+                    best, chosen = gathered.max(), feature
+        return None if chosen == tree.branches.nodes[0, SPLIT] else chosen
 
     @cached_property
     def _growing(self) -> Codes:
