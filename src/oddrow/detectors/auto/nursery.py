@@ -51,7 +51,8 @@ class Nursery:
         best, chosen, total = 3.0, None, odd.sum()
         for feature in others.tolist():
             if total > 1 and isinstance(self.grids[feature], Levels):
-                rows, here = np.bincount(self._growing[feature]), np.bincount(self._growing[feature], odd)
+                rows = np.bincount(self._growing[feature])
+                here = np.bincount(self._growing[feature], odd).astype(np.float64)
                 share = (rows / len(odd)).clip(1e-9, 1 - 1e-9)
                 # The log-likelihood ratio against odd cells falling evenly, less the luck of many levels.
                 ratio = xlogx(here) + xlogx(total - here) - xlogx(total) - here * np.log(share)
