@@ -123,7 +123,7 @@ def survey(source: Source, settings: Settings) -> tuple[Schema, pa.RecordBatch, 
     with naming(source.name):
         schema = infer(sample, rows, settings.types, settings.notation)
     if len(sample) < rows and schema.to_count:
-        schema = schema.counted(sample, source.tally(schema.to_count))
+        schema = schema.counted(sample, source.tally(schema.to_count), settings.types)
     return schema, sample, rows
 
 

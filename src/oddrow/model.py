@@ -106,7 +106,7 @@ class Model:
         """Write the model file. It holds level names and summaries, but no training rows."""
         content = {
             "method": self.method,
-            "columns": self.schema.columns,
+            "columns": [column.for_saving() for column in self.schema],
             "scorer": self.scorer,
             "calibration": self.calibration,
             "training": self.training,

@@ -113,3 +113,48 @@ def test_shipping_long_before_ordering_is_found():
     found = oddrow.scan(table).rows
     assert found["is_outlier"].arg_true().to_list() == [0]
     assert " given " in found["reason"][0]
+
+
+@pytest.fixture(scope="module")
+def day_first(office):
+    return oddrow.fit(office.with_columns(pl.col("paid").dt.to_string("%d/%m/%Y")))
+
+
+def test_a_few_month_first_dates_do_not_change_how_the_others_are_read(day_first):
+    usual = pl.DataFrame({"paid": [f"0{day}/11/2024" for day in (4, 5, 6, 7, 8)] * 20, "amount": 55.0})
+    slips = pl.DataFrame({"paid": ["11/13/2024", "11/14/2024", "11/15/2024"], "amount": 55.0})
+    found = day_first.score(pl.concat([usual, slips])).rows
+    assert found.head(100).equals(day_first.score(usual).rows)
+    assert found["is_outlier"].arg_true().to_list() == [100, 101, 102]
+
+
+@pytest.mark.parametrize("last", [13, 30])
+def test_a_table_in_another_order_needs_the_option(day_first, last):
+    days = [day for day in range(1, last + 1) if datetime(2024, 11, day).weekday() < 5] * 5
+    american = pl.DataFrame({"paid": [f"11/{day:02}/2024" for day in days], "amount": 55.0})
+    with pytest.raises(oddrow.OddrowError, match=r"'paid'.*reads dates as dmy.*date.order.*mdy"):
+        day_first.score(american)
+    assert not day_first.score(american, date_order="mdy").rows["is_outlier"].any()
+
+
+def test_being_later_is_no_finding_given_another_column():
+    def month(number):
+        rng = np.random.default_rng(number)
+        card = rng.choice(["batch", "a", "b", "c"], 2000)
+        day = np.where(card == "batch", rng.integers(3, 7, 2000), rng.integers(1, 31, 2000))
+        dates = [f"2017-{number}-{d:02}" for d in day]
+        return pl.DataFrame({"card": card, "date": dates, "amount": rng.normal(50, 5, 2000)})
+
+    assert oddrow.fit(month(10)).score(month(11)).rows["is_outlier"].sum() <= 2
+
+
+@pytest.mark.parametrize("marker", ["9999-12-31", "open", "0000-00-00"])
+@pytest.mark.parametrize("share", [0.03, 0.7])
+def test_a_repeated_marker_is_a_level_beside_the_dates(office, marker, share):
+    marked = np.random.default_rng(0).random(len(office)) < share
+    cells = np.where(marked, marker, office["paid"].dt.to_string("%Y-%m-%d"))
+    cells[0], marked[0] = "2204-03-05", False
+    result = oddrow.scan(office.with_columns(paid=cells))
+    assert result.model.schema.kinds["paid"] == "datetime"
+    assert result.rows["column"][0] == "paid"
+    assert "paid" not in result.rows["column"].filter(marked)

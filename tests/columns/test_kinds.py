@@ -134,3 +134,23 @@ def test_new_identifiers_and_other_words_for_yes_and_no_change_nothing(model):
 def test_a_code_may_outgrow_its_digits(codes):
     table = pl.DataFrame({"code": codes, "x": np.random.default_rng(0).normal(size=1000)})
     assert not oddrow.scan(table, types={"code": "category"}).rows["reason"].str.contains("shape").any()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "category") for name in ("VendorNum", "CARDNUM", "MERCHZIP", "customerid", "store_no")),
+        *((name, "number") for name in ("paid", "AMOUNTPAID", "uric_acid", "median", "num")),
+    ],
+)
+def test_codes_are_known_by_their_name_however_it_is_joined(name, kind):
+    cells = np.random.default_rng(0).integers(2000, 2050, 500)
+    assert oddrow.schema(pl.DataFrame({name: cells})).kinds == {name: kind}
+
+
+def test_a_code_that_was_saved_as_a_float_is_the_same_level():
+    codes = np.random.default_rng(0).integers(12000, 12140, 3000)
+    table = pl.DataFrame({"CustomerID": codes, "x": np.random.default_rng(1).normal(size=3000)})
+    floats = table.with_columns(pl.format("{}.0", "CustomerID"))
+    assert oddrow.scan(floats).rows["score"].equals(oddrow.scan(table).rows["score"])
+    assert oddrow.fit(table).score(floats).rows["score"].equals(oddrow.scan(table).rows["score"])

@@ -42,7 +42,7 @@ def read(cells, **options):
 @given(st.lists(st.integers(-(10**13), 10**13), min_size=1, max_size=8), st.sampled_from(list(STYLES)))
 def test_a_typed_number_reads_back(cents, style):
     cells = Cells(pl.Series([typed(c / 100, style) for c in cents]))
-    assert parse_numbers(cells, STYLES[style][1], "kg").tolist() == [c / 100 for c in cents]
+    assert parse_numbers(cells, STYLES[style][1], ("kg",)).tolist() == [c / 100 for c in cents]
 
 
 @given(st.lists(st.text(max_size=12), min_size=1, max_size=8), st.sampled_from(".,"))
@@ -92,7 +92,51 @@ def test_a_cell_that_is_no_number_is_a_finding_even_if_only_new_rows_have_it(tab
     assert reasons[2].startswith("amount is blank")
 
 
-def test_new_rows_may_come_in_another_notation(table_t):
+def test_new_rows_in_another_notation_need_the_option(table_t):
     model = oddrow.fit(table_t)
     german = table_t.with_columns(amount=pl.Series([typed(amount, "German") for amount in table_t["amount"]]))
-    assert model.score(german).rows.equals(model.score(table_t).rows)
+    with pytest.raises(oddrow.OddrowError, match=r"'amount'.*decimal point.*decimal"):
+        model.score(german)
+    assert model.score(german, decimal=",").rows.equals(model.score(table_t).rows)
+
+
+def test_a_few_decimal_commas_do_not_change_how_the_other_rows_are_read(table_t):
+    model = oddrow.fit(table_t)
+    usual = (
+        table_t.filter(country="US").head(60).with_columns(amount=pl.format("{}.125", pl.int_range(30, 90)))
+    )
+    slips = usual.head(4).with_columns(amount=pl.Series(["41,5", "42,5", "43,5", "44,5"]))
+    found = model.score(pl.concat([usual, slips])).rows
+    assert found.head(60).equals(model.score(usual).rows)
+    assert found["is_outlier"].arg_true().to_list() == [60, 61, 62, 63]
+
+
+@pytest.mark.parametrize("marker", ["<0.6", "*", "ND"])
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.9])
+def test_a_repeated_marker_is_a_level_beside_the_numbers(marker, share):
+    rng = np.random.default_rng(0)
+    cells = np.where(rng.random(1500) < share, marker, rng.normal(5, 1, 1500).round(2).astype(str))
+    cells[:2] = "950.00", "five"
+    result = oddrow.scan(pl.DataFrame({"nitrate": cells, "site": rng.choice(list("ABC"), 1500)}))
+    assert result.model.schema.kinds["nitrate"] == "number"
+    assert result.rows["is_outlier"][:2].all()
+    assert not result.rows["is_outlier"].filter(cells == marker).any()
+
+
+def test_huge_floats_are_numbers():
+    masses = np.random.default_rng(0).normal(2e30, 1e29, 200)
+    table = pl.DataFrame({"typed": masses, "written": [f"{mass:.3e}" for mass in masses]})
+    assert oddrow.schema(table).kinds == {"typed": "number", "written": "number"}
+
+
+@pytest.mark.parametrize("types", [None, {"x": "number"}])
+def test_spellings_of_one_unit_are_one_unit_but_another_unit_is_not(types):
+    cells = [f"{10 + n}.5 {unit}" for n, unit in enumerate(["oz", "oz.", "OZ.", "ounce", "ounces"] * 3)]
+    *found, other = read([*cells, "3.5 kg"], types=types)
+    assert found == [10.5 + n for n in range(15)]
+    assert np.isnan(other)
+
+
+def test_a_range_below_zero_does_not_start_like_a_formula():
+    longitudes = np.r_[74.0, np.random.default_rng(0).normal(-74, 0.1, 500)]
+    assert oddrow.scan(pl.DataFrame({"x": longitudes})).rows["expected"][0].startswith("from -74.")

@@ -23,8 +23,8 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
 @pytest.fixture(scope="module")
 def fitted(example_result, example):
     model = example_result.model
-    values = model.encode(example).values
-    return model.scorer, values, model.scorer.conditionals.code(values)
+    rows = model.encode(example)
+    return model.scorer, rows.values, model.scorer.conditionals.code(rows)
 
 
 @given(

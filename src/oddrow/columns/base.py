@@ -1,8 +1,7 @@
 """What a kind of column must be able to do, and what it is shown to decide whether a column is its own."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Self, get_args
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
+from oddrow.columns.markers import find_markers, is_marker
 from oddrow.detectors.base import Feature, Floats
 from oddrow.errors import OddrowError
 
@@ -48,6 +48,8 @@ class Sample:
     notation: Notation
     declared: bool = False
     """The user asked for this kind, so it must not be declined."""
+    markers: tuple[str, ...] = ()
+    """Cells that count as neither filled nor blank."""
 
     @property
     def cells(self) -> Cells:
@@ -55,8 +57,10 @@ class Sample:
 
     @cached_property
     def filled(self) -> NDArray[np.int64]:
-        """Rows for each distinct value, but 0 for the values that mean a blank."""
+        """Rows for each distinct value, but 0 for the values that mean a blank, and for markers."""
         values = self.cells.values
+        if self.markers:
+            return np.where(is_blank(values) | is_marker(values, self.markers), 0, self.cells.counts)
         if self.cells.is_text:
             return np.where(is_blank(self.cells.text), 0, self.cells.counts)
         blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
@@ -70,10 +74,17 @@ class Sample:
     def distinct_share(self) -> float:
         return float(np.count_nonzero(self.filled) / max(self.filled.sum(), 1))
 
-    @property
-    def name_words(self) -> list[str]:
-        """The words of the column's name: "customerID" gives customer, id."""
-        return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", self.name)]
+    @cached_property
+    def beside_markers(self) -> "Sample":
+        """The column as numbers or dates see it."""
+        markers = find_markers(self.cells.text, self.filled) if self.cells.is_text else ()
+        return replace(self, markers=markers) if markers else self
+
+
+def is_written_otherwise(head: Sample, against: Bools, supporting: Bools, widespread: bool) -> bool:
+    """Whether the cells that only another notation reads are that table's habit, and not a few slips."""
+    rows = head.filled[against].sum()
+    return bool(widespread and rows >= 3 and rows > 4 * head.filled[supporting].sum())
 
 
 class Reading(NamedTuple):
@@ -82,6 +93,8 @@ class Reading(NamedTuple):
     features: list[Floats]
     blank: Bools | None = None
     misfit: Bools | None = None
+    ahead: Floats | None = None
+    """Of the first feature: how far a value that has moved on lies past the one that stands in for it."""
 
 
 class Complaint(NamedTuple):
@@ -141,12 +154,42 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
     def show_range(self, part: int, low: float, high: float) -> str:
         """A range of encoded values. It may be widened a little to end on round figures."""
         ends = self.show(part, low), self.show(part, high)
-        return ends[0] if ends[0] == ends[1] else " to ".join(ends)
+        # A spreadsheet would take "-74 to -73" for a formula.
+        return ends[0] if ends[0] == ends[1] else "from " * ends[0].startswith("-") + " to ".join(ends)
 
     def show_cell(self, part: int, value: float, text: str) -> str:
         """What a cell with this `text` and encoded value is, for the feature that `label` names."""
         return text.strip()
 
+    def show_missing(self) -> str:
+        """What a missing value stands for."""
+        return "blank"
+
     def for_new_rows(self, head: Sample) -> Self:
-        """The same column, set to read a later table that may have been saved in another notation."""
+        """The column, set to read a later table that starts with `head`.
+
+        Only the user changes its notation. Raises if the table is written throughout in another.
+        """
         return self
+
+    def for_saving(self) -> Self:
+        """The column without the identifiers that it holds in clear. It reads every cell as before."""
+        return self
+
+
+class Measure(Column, frozen=True, kw_only=True):
+    """Numbers or dates. A marker among them has no value, but is neither a blank nor a misfit."""
+
+    markers: tuple[str, ...] = ()
+
+    def unread(self, cells: Cells, missing: Bools) -> tuple[Bools, Bools]:
+        """Of the `missing` values, which are blank and which are misfits."""
+        blank, misfit = missing.copy(), np.zeros(len(missing), dtype=bool)
+        if cells.is_text and missing.any():
+            text = cells.text.filter(missing)
+            blank[missing] = is_blank(text)
+            misfit[missing] = ~blank[missing] & ~is_marker(text, self.markers)
+        return blank, misfit
+
+    def show_missing(self) -> str:
+        return " or ".join([*self.markers, *["blank"] * (not self.markers or not self.required)])

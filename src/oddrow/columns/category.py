@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from oddrow.columns import blanks
+from oddrow.columns import blanks, privacy
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
@@ -23,6 +23,11 @@ from oddrow.errors import OddrowError
 
 MOST_LEVELS = 100_000
 """Rarer levels than these are all treated as new."""
+SEEN_ONCE = 0.6
+"""A column is text if more of its cells than this have a value of their own."""
+
+_HIDDEN = "another value"
+_LEVELS_LOOKED_AT = 50
 
 Tallies = dict[str, Counter[str]]
 
@@ -78,6 +83,9 @@ class Category(Column, frozen=True, kw_only=True):
     check_typos: bool = False
     shape: str | None = None
     """The shape that a new level must have."""
+    identifiers: bool = False
+    salt: str = ""
+    """Once saved, identifiers and contact details are hashed with it."""
 
     def __post_init__(self) -> None:
         if len(self.levels) != len(self.counts):
@@ -88,7 +96,7 @@ class Category(Column, frozen=True, kw_only=True):
         # In a sample of a larger table, even levels that are well established turn up only once.
         whole = sample.cells.counts.sum() == sample.table_rows
         seen_once = sample.share(sample.filled == 1)
-        if not sample.declared and (not sample.filled.any() or seen_once > (0.6 if whole else 0.9)):
+        if not sample.declared and (not sample.filled.any() or seen_once > (SEEN_ONCE if whole else 0.9)):
             return None
         counts = tally(sample.cells)
         others = [text.strip() for text in counts if text.strip() not in ("", "NA")]
@@ -109,7 +117,10 @@ class Category(Column, frozen=True, kw_only=True):
             if (level := _level(text, self.na_is_level)) is not None:
                 levels[level] += rows
         _merge(levels, variants(dict(levels.most_common())))
-        misspelt = typos(dict(levels.most_common()))
+        identifiers = privacy.are_identifiers(
+            self.name, [level for level, _ in levels.most_common(_LEVELS_LOOKED_AT)]
+        )
+        misspelt = None if identifiers else typos(dict(levels.most_common()))
         _merge(levels, misspelt or {})
         kept = levels.most_common(MOST_LEVELS)
         if self.shape:
@@ -118,13 +129,32 @@ class Category(Column, frozen=True, kw_only=True):
             kept = [pair for pair, fit in zip(kept, fits, strict=True) if fit or pair[1] >= established]
         names = tuple(level for level, _ in kept)
         listed = ", ".join(name.strip()[:20] for name in names[:3]) + ", ..." * (len(names) > 3)
+        why = f"always {listed}" if len(names) == 1 else f"{len(names):,} levels: {listed}"
+        if identifiers or any(map(privacy.is_contact, names[:3])):
+            why = f"{len(names):,} level{'s' * (len(names) != 1)}, saved only as hashes"
         return msgspec.structs.replace(
             self,
-            why=f"always {listed}" if len(names) == 1 else f"{len(names):,} levels: {listed}",
+            why=why,
             levels=names,
             counts=tuple(rows for _, rows in kept),
             check_typos=misspelt is not None,
+            identifiers=identifiers,
         )
+
+    def for_saving(self) -> Self:
+        if self.salt or not (self.identifiers or any(map(privacy.is_contact, self.levels))):
+            return self
+        salted = msgspec.structs.replace(self, salt=privacy.salt_for(self.levels))
+        return msgspec.structs.replace(salted, levels=tuple(map(salted._stored, self.levels)))
+
+    def _stored(self, level: str) -> str:
+        hidden = self.salt and (self.identifiers or privacy.is_contact(level))
+        return privacy.hashed(level, self.salt) if hidden else level
+
+    def _level(self, text: str) -> str | None:
+        """The level that a cell names, as `levels` would hold it."""
+        level = _level(text, self.na_is_level)
+        return level and self._stored(level)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -142,7 +172,7 @@ class Category(Column, frozen=True, kw_only=True):
         if not self.levels:
             return Reading([])
         distinct = cells if cells.index is not None else cells.distinct()
-        levels = [_level(text, self.na_is_level) for text in distinct.text.to_list()]
+        levels = [self._level(text) for text in distinct.text.to_list()]
         codes = np.array([np.nan if level is None else self._codes.get(level, -1) for level in levels], float)
         blank, misfit = np.isnan(codes), np.zeros(len(codes), dtype=bool)
         unknown = np.flatnonzero(codes == -1)
@@ -163,16 +193,18 @@ class Category(Column, frozen=True, kw_only=True):
         return (len(self.levels), False) if meant is None else (self._codes[meant], True)
 
     def complain(self, text: str) -> Complaint:
-        value = _level(text, self.na_is_level) or ""
+        value = self._level(text) or ""
         if (meant := self._meant(value)) is None:
             return wrong_shape(self.shape)
         how = (
             "differs only in case or spaces from" if self._speller.variant_of(value) else "may be a typo for"
         )
-        return Complaint(meant, f'{how} "{meant}"', "misspelt")
+        shown = _HIDDEN if privacy.is_hashed(meant) else f'"{meant}"'
+        return Complaint(_HIDDEN if privacy.is_hashed(meant) else meant, f"{how} {shown}", "misspelt")
 
     def show(self, part: int, value: float) -> str:
-        return self.levels[int(value)].strip()
+        level = self.levels[int(value)]
+        return _HIDDEN if privacy.is_hashed(level) else level.strip()
 
 
 class Binary(Category, frozen=True, kw_only=True):
@@ -207,6 +239,8 @@ class Binary(Category, frozen=True, kw_only=True):
     def _unknown(self, value: str) -> tuple[float, bool]:
         if meant := self._meant(value):
             return self._codes[meant], True
+        if self.identifiers:
+            return np.nan, True
         truths = [_TRUTH.get(level.strip().lower()) for level in self.levels]
         truth = _TRUTH.get(value.strip().lower())
         if truth is not None and set(truths) == {True, False}:
@@ -215,9 +249,9 @@ class Binary(Category, frozen=True, kw_only=True):
         return (numbers.index(number), False) if number in numbers else (np.nan, True)
 
     def complain(self, text: str) -> Complaint:
-        if self._meant(_level(text, self.na_is_level) or ""):
+        if self._meant(self._level(text) or ""):
             return super().complain(text)
-        either = " or ".join(level.strip() for level in self.levels)
+        either = " or ".join(self.show(0, code) for code in range(len(self.levels)))
         return Complaint(either, f"a new value, where the others are {either}", "a new value")
 
     def show(self, part: int, value: float) -> str:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from oddrow.columns import blanks
+from oddrow.columns import blanks, privacy
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.detectors.base import Feature
@@ -34,7 +34,7 @@ class Choices(Column, frozen=True, kw_only=True):
         options: Counter[str] = Counter()
         for ticks, rows in zip(ticked, sample.cells.counts.tolist(), strict=True):
             options.update(dict.fromkeys(ticks, rows))
-        if not sample.declared and not _are_choices(ticked, options):
+        if not sample.declared and (not _are_choices(ticked, options) or _name_people(sample.name, options)):
             return None
         if len(options) > MOST_OPTIONS:
             raise OddrowError(
@@ -98,3 +98,8 @@ def _are_choices(ticked: list[list[str]], options: Counter[str]) -> bool:
         and combinations > len(options)
         and 2 <= recurring <= 2 * moving
     )
+
+
+def _name_people(name: str, options: Counter[str]) -> bool:
+    """Options are saved in clear, so a list of recipients is left to a kind that hashes."""
+    return privacy.are_identifiers(name, options) or any(map(privacy.is_contact, options))

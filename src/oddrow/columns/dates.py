@@ -1,9 +1,13 @@
-"""Dates and times as people type them, as days since 1970."""
+"""Dates and times as people type them, as days since 1970.
+
+polars parses ISO 8601. The rest has a pattern of our own, because its formats know only English month
+names, start two-digit years in 1970, and take the 24 of 24/1/5 for a year.
+"""
 
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import MOSTLY, DateOrder, Sample
+from oddrow.columns.base import MOSTLY, DateOrder, Sample, is_written_otherwise
 from oddrow.columns.cells import Cells
 from oddrow.detectors.base import Floats
 from oddrow.errors import OddrowError
@@ -159,3 +163,28 @@ def settle_order(sample: Sample) -> DateOrder | None:
         else f"{doubtful[0].strip()!r} could have the day or the month first, and no cell settles it"
     )
     raise OddrowError(f"column {sample.name!r}: {cause}. Say which with --date-order dmy or --date-order mdy")
+
+
+def check_order(head: Sample, learned: DateOrder | None) -> None:
+    """Raise if new rows are written throughout in another order of day and month than a model's."""
+    unordered = _open_to_order(head.cells).to_numpy()
+    if not unordered.any():
+        return
+    own = parse_dates(head.cells, learned)
+    others: dict[DateOrder, Floats] = {o: parse_dates(head.cells, o) for o in ("dmy", "mdy") if o != learned}
+    best = max(others, key=lambda order: head.share(~np.isnan(others[order])))
+    theirs = others[best]
+    only_theirs, only_own = np.isnan(own) & ~np.isnan(theirs), unordered & np.isnan(theirs) & ~np.isnan(own)
+    widespread = head.share(only_theirs) > 1 - MOSTLY
+    if only_theirs.any() and not widespread and (unordered & ~np.isnan(own)).any():
+        # The first twelve days of a month parse either way, but the wrong way scatters them over a year.
+        widespread = 2 * np.ptp(theirs[unordered & ~np.isnan(theirs)]) < np.ptp(
+            own[unordered & ~np.isnan(own)]
+        )
+    if is_written_otherwise(head, only_theirs, only_own, widespread):
+        reads = f"reads dates as {learned}" if learned else "learned no order of day and month"
+        remedy = f"--date-order {best}" if learned else "--date-order dmy or --date-order mdy"
+        raise OddrowError(
+            f"column {head.name!r} has dates such as {head.cells.text.filter(only_theirs)[0].strip()!r}, "
+            f"but the model {reads}. Give {remedy}"
+        )

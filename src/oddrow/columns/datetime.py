@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import MOSTLY, Column, DateOrder, Reading, Sample
-from oddrow.columns.blanks import is_blank
+from oddrow.columns import names
+from oddrow.columns.base import MOSTLY, DateOrder, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
-from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, evident_order, parse_dates, settle_order
-from oddrow.detectors.base import Feature, Floats
+from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, check_order, parse_dates, settle_order
+from oddrow.columns.markers import is_repeated
+from oddrow.detectors.base import Feature, Floats, Ints
 from oddrow.errors import OddrowError
 
 Part = Literal["instant", "hour", "weekday"]
@@ -23,7 +24,7 @@ _ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", 
 _YEAR = 365.25
 
 
-class Datetime(Column, frozen=True, kw_only=True):
+class Datetime(Measure, frozen=True, kw_only=True):
     a_value = "a date or time"
 
     order: DateOrder | None
@@ -36,12 +37,16 @@ class Datetime(Column, frozen=True, kw_only=True):
     """A day late in the training period, which stands in for the days that follow that period."""
     end: float
     horizon: float
+    """Later days than this are faults, even in new rows."""
+    marker_day: float | None = None
+    """A day that is a marker, such as 9999-12-31 for "no end"."""
     later_is_usual: bool = False
 
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
+        sample = sample.beside_markers
         cells = sample.cells
-        numbers = sample.declared or bool(_DATE_NAMES & set(sample.name_words))
+        numbers = sample.declared or bool(_DATE_NAMES & set(names.words(sample.name)))
         typed = cells.values.dtype == pl.Datetime
         if not (numbers or typed or (cells.is_text and _may_be_dates(sample))):
             return None
@@ -50,14 +55,23 @@ class Datetime(Column, frozen=True, kw_only=True):
         # Digits alone pass for dates only if they fall in living memory.
         bare = ~np.isnan(days) & cells.text.str.contains(r"^\s*\d+([.,]\d+)?\s*$").to_numpy()
         plausible = np.where(bare, days > 10 * _YEAR, days > -200 * _YEAR) & (days < 130 * _YEAR)
-        if not (sample.declared or typed or sample.share(plausible) >= MOSTLY):
+        marker_day = _marker_day(days, sample.filled)
+        marked = np.floor(days) == marker_day
+        if not (
+            sample.declared
+            or typed
+            or sample.share(plausible & ~marked) >= MOSTLY * (1 - sample.share(marked))
+        ):
             return None
         if np.isnan(days).all():
             if not sample.filled.any():
                 return None
             raise OddrowError(f"column {sample.name!r} is declared a datetime, but holds no date or time.")
-        days = cells.spread(days)
-        return cls._from_days(sample, np.sort(days[~np.isnan(days)]), order, numbers)
+        days = cells.spread(np.where(marked, np.nan, days))
+        column = cls._from_days(sample, np.sort(days[~np.isnan(days)]), order, numbers)
+        markers = (*sample.markers, *([] if marker_day is None else [_instant(marker_day)]))
+        why = column.why + "".join(f", or {marker}" for marker in markers)
+        return msgspec.structs.replace(column, why=why, markers=markers, marker_day=marker_day)
 
     @classmethod
     def _from_days(cls, sample: Sample, days: Floats, order: DateOrder | None, numbers: bool) -> Self:
@@ -91,14 +105,19 @@ class Datetime(Column, frozen=True, kw_only=True):
             weekday if part == "weekday" else Feature("number", cyclic=part == "hour") for part in self.parts
         )
 
+    def parse(self, cells: Cells) -> Floats:
+        return parse_dates(cells, self.order, self.numbers)
+
     def read(self, cells: Cells) -> Reading:
-        days = parse_dates(cells, self.order, self.numbers)
-        unread = np.isnan(days)
-        features = [self._part(part, days) for part in self.parts]
-        if not unread.any():
-            return Reading(features)
-        blank = is_blank(cells.text)
-        return Reading(features, blank, unread & ~blank)
+        days = self.parse(cells)
+        blank, misfit = self.unread(cells, np.isnan(days))
+        if self.marker_day is not None:
+            days = np.where(np.floor(days) == self.marker_day, np.nan, days)
+        features, ahead = [self._part(part, days) for part in self.parts], None
+        later = (days > self.end) & (days <= self.horizon)
+        if self.later_is_usual and self.parts[0] == "instant" and later.any():
+            features[0], ahead = np.where(later, self.recent, days), np.where(later, days - self.recent, 0)
+        return Reading(features, blank, misfit, ahead)
 
     def _part(self, part: Part, days: Floats) -> Floats:
         if part == "hour":
@@ -107,8 +126,6 @@ class Datetime(Column, frozen=True, kw_only=True):
             seen = sum(rows > 0 for _, rows in self.weekdays)
             codes = np.argsort([day for day, _ in self.weekdays]).clip(max=seen)
             return np.where(np.isnan(days), np.nan, codes[np.floor(np.nan_to_num(days)).astype(np.int64) % 7])
-        if self.later_is_usual:
-            return np.where((days > self.end) & (days <= self.horizon), self.recent, days)
         return days
 
     def label(self, part: int) -> str:
@@ -141,17 +158,30 @@ class Datetime(Column, frozen=True, kw_only=True):
             return text.strip()
         if self.parts[part] == "hour":
             return self.show(part, value)
-        [day] = parse_dates(Cells(pl.Series([text])), self.order, self.numbers)
+        [day] = self.parse(Cells(pl.Series([text])))
         return _WEEKDAYS[math.floor(day) % 7]
 
     def for_new_rows(self, head: Sample) -> Self:
-        order = head.notation.date_order
-        if order is None and self.order is None:
-            order = settle_order(head)
-        elif order is None and head.cells.is_text:
-            unread = np.isnan(parse_dates(head.cells, self.order)) & (head.filled > 0)
-            order = evident_order(head.cells) if unread.sum() >= 3 else None
-        return msgspec.structs.replace(self, order=order or self.order, later_is_usual=True)
+        if head.cells.is_text and not head.notation.date_order:
+            check_order(head, self.order)
+        return msgspec.structs.replace(
+            self, order=head.notation.date_order or self.order, later_is_usual=True
+        )
+
+
+def _marker_day(days: Floats, rows: Ints) -> float | None:
+    """A repeated day far from all the others. One far in the past is a filler, unless it is common."""
+    read = ~np.isnan(days)
+    distinct, places = np.unique(np.floor(days[read]), return_inverse=True)
+    if len(distinct) < 3:
+        return None
+    counts = np.bincount(places, rows[read]).astype(np.int64)
+    first, last = np.quantile(distinct, 0.1, method="higher"), np.quantile(distinct, 0.9, method="lower")
+    reach = max(10 * _YEAR, last - first)
+    far = counts * ((distinct > last + reach) | ((distinct < first - reach) & (counts >= 0.1 * counts.sum())))
+    commonest = int(far.argmax())
+    alone = 2 * far[commonest] > far.sum()
+    return float(distinct[commonest]) if alone and is_repeated(far, int(counts.sum()))[commonest] else None
 
 
 def _may_be_dates(sample: Sample) -> bool:

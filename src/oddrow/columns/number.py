@@ -7,36 +7,41 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import MOSTLY, Column, Complaint, DecimalMark, Reading, Sample
-from oddrow.columns.blanks import is_blank
+from oddrow.columns import names
+from oddrow.columns.base import MOSTLY, Complaint, DecimalMark, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
-from oddrow.columns.numerals import evident_mark, parse_numbers, settle_mark, shared_unit, spell, widened
+from oddrow.columns.numerals import Units, check_mark, parse_numbers, settle_mark, spell, widened
+from oddrow.columns.units import shared_unit, spellings
 from oddrow.detectors.base import Feature, Floats
 from oddrow.errors import OddrowError
 
 _LARGEST = float(np.finfo(np.float64).max)
-_CODE_NAMES = {"id", "code", "zip", "zipcode", "postcode", "plz", "phone", "tel", "fax", "sku", "ean", "isbn"}
 
 
-class Number(Column, frozen=True, kw_only=True):
+class Number(Measure, frozen=True, kw_only=True):
     a_value = "a number"
 
     decimal: DecimalMark | None = None
     unit: str = ""
+    unit_spellings: Units = ()
     percent: bool = False
 
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
+        whole_column, sample = sample, sample.beside_markers
         if not sample.declared and sample.cells.is_text and not _may_be_numbers(sample):
             return None
         unit = shared_unit(sample)
-        decimal = settle_mark(sample, unit)
-        numbers = parse_numbers(sample.cells, decimal, unit)
+        units = spellings(unit)
+        decimal = settle_mark(sample, units)
+        numbers = parse_numbers(sample.cells, decimal, units)
         parsed = sample.share(~np.isnan(numbers))
         if sample.declared and sample.filled.any() and not parsed:
             raise OddrowError(f"column {sample.name!r} is declared a {cls.kind()}, but holds no number.")
         if not sample.declared and (
-            parsed < MOSTLY or are_codes(sample, numbers) or _are_labels(sample, numbers)
+            parsed < MOSTLY
+            or are_codes(sample, numbers)
+            or _are_labels(whole_column if unit else sample, numbers)
         ):
             return None
         why = cls._why(sample, numbers)
@@ -44,10 +49,19 @@ class Number(Column, frozen=True, kw_only=True):
             return None
         if decimal == ",":
             why += ", with a decimal comma"
+        why += "".join(f", or {marker}" for marker in sample.markers)
         if parsed < 1 and sample.filled.any():
             why += f"; something else in {sample.filled[np.isnan(numbers)].sum():,} of the cells"
         percent = sample.cells.is_text and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
-        return cls(name=sample.name, why=why, decimal=decimal, unit=unit, percent=percent)
+        return cls(
+            name=sample.name,
+            why=why,
+            markers=sample.markers,
+            decimal=decimal,
+            unit=unit,
+            unit_spellings=units,
+            percent=percent,
+        )
 
     @staticmethod
     def _why(sample: Sample, numbers: Floats) -> str | None:
@@ -57,15 +71,15 @@ class Number(Column, frozen=True, kw_only=True):
     def features(self) -> tuple[Feature, ...]:
         return (Feature("number"),)
 
+    def parse(self, cells: Cells) -> Floats:
+        return parse_numbers(cells, self.decimal, self.unit_spellings)
+
     def read(self, cells: Cells) -> Reading:
-        numbers = parse_numbers(cells, self.decimal, self.unit)
-        finite = np.isfinite(numbers)
-        if finite.all():
+        numbers = self.parse(cells)
+        if np.isfinite(numbers).all():
             return Reading([numbers])
-        blank = np.isnan(numbers)
-        if not cells.values.dtype.is_numeric():
-            blank[blank] = is_blank(cells.text.filter(blank))
-        return Reading([numbers.clip(-_LARGEST, _LARGEST)], blank, ~finite & ~blank)
+        blank, misfit = self.unread(cells, np.isnan(numbers))
+        return Reading([numbers.clip(-_LARGEST, _LARGEST)], blank, misfit | np.isinf(numbers))
 
     def complain(self, text: str) -> Complaint:
         if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
@@ -85,18 +99,11 @@ class Number(Column, frozen=True, kw_only=True):
         return self.show(part, value)
 
     def for_new_rows(self, head: Sample) -> Self:
-        if not head.cells.is_text:
-            return self
-        decimal = head.notation.decimal
-        # With fewer distinct cells, a wrong one could pass for a notation.
-        if decimal is None and np.count_nonzero(head.filled) >= 5:
-            own = evident_mark(head.cells, self.unit)
-            unread = np.isnan(parse_numbers(head.cells, self.decimal, self.unit)) & (head.filled > 0)
-            if own and unread.sum() >= 3:
-                decimal = own
-            elif not own and self.decimal is None:
-                decimal = settle_mark(head, self.unit)
-        return msgspec.structs.replace(self, decimal=decimal or self.decimal)
+        if head.notation.decimal:
+            return msgspec.structs.replace(self, decimal=head.notation.decimal)
+        if head.cells.is_text:
+            check_mark(head, self.decimal, self.unit_spellings)
+        return self
 
 
 class Count(Number, frozen=True, kw_only=True):
@@ -130,7 +137,7 @@ class Count(Number, frozen=True, kw_only=True):
         return Reading([np.where(numbers < 0, np.nan, numbers)], reading.blank, misfit)
 
     def complain(self, text: str) -> Complaint:
-        [number] = parse_numbers(Cells(pl.Series([text])), self.decimal, self.unit)
+        [number] = self.parse(Cells(pl.Series([text])))
         if math.isfinite(number):
             words = f"a count cannot be {'negative' if number < 0 else 'a fraction'}"
             return Complaint(self.a_value, words, "an impossible count")
@@ -163,16 +170,19 @@ def are_codes(sample: Sample, numbers: Floats) -> bool:
     whole = np.isfinite(numbers) & (numbers == np.floor(numbers))
     if sample.share(whole) < MOSTLY or sample.share(whole) < 0.99 * sample.share(~np.isnan(numbers)):
         return False
-    words = sample.name_words
-    if words and (words[-1] in _CODE_NAMES or (len(words) > 1 and words[-1] in ("number", "no", "nr"))):
+    if names.names_a_code(sample.name):
         return True
-    if sample.share(np.abs(numbers) >= 1e15) > 0.5:
+    # Counts and ranks are mostly small. Numbers that are handed out mostly have three digits or more.
+    if names.may_name_a_code(sample.name) and sample.share(numbers >= 100) >= 0.5:
         return True
-    if (
-        sample.cells.is_text
-        and sample.share(sample.cells.text.str.contains(r"^\s*0\d+\s*$").to_numpy()) > 0.01
-    ):
+    if sample.cells.values.dtype.is_integer() and sample.share(np.abs(numbers) >= 1e15) > 0.5:
         return True
+    if sample.cells.is_text:
+        long, padded = (
+            sample.cells.text.str.contains(rf"^\s*{digits}\s*$") for digits in (r"\d{16,}", r"0\d+")
+        )
+        if sample.share(long.to_numpy()) > 0.5 or sample.share(padded.to_numpy()) > 0.01:
+            return True
     return is_counter(sample, numbers[whole])
 
 

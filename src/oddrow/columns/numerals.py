@@ -6,10 +6,13 @@ import re
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import MOSTLY, DecimalMark, Sample
+from oddrow.columns.base import MOSTLY, DecimalMark, Sample, is_written_otherwise
 from oddrow.columns.cells import Cells
 from oddrow.detectors.base import Floats
 from oddrow.errors import OddrowError
+
+Units = tuple[str, ...]
+"""The spellings of a column's unit, in lower case."""
 
 _CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
@@ -22,7 +25,7 @@ _DIGITS = {
 }
 
 
-def parse_numbers(cells: Cells, mark: DecimalMark | None, unit: str = "") -> Floats:
+def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> Floats:
     """The number in each of `cells.values`, or NaN. "12%" is 0.12."""
     if cells.values.dtype.is_numeric():
         return cells.values.cast(pl.Float64).to_numpy()
@@ -33,14 +36,18 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, unit: str = "") -> Flo
         dressed |= text.str.contains(".", literal=True)
     numbers = plain.to_numpy(writable=True)
     if dressed.any():
-        numbers[dressed.to_numpy()] = _parse_dressed(text.filter(dressed), mark or ".", unit)
+        numbers[dressed.to_numpy()] = _parse_dressed(text.filter(dressed), mark or ".", units)
     return numbers
 
 
-def _parse_dressed(text: pl.Series, mark: DecimalMark, unit: str) -> Floats:
+def _parse_dressed(text: pl.Series, mark: DecimalMark, units: Units) -> Floats:
     cell, percent = pl.col("cell"), pl.col("percent")
-    tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars().str.strip_suffix(unit).str.normalize("NFKC")
-    tidy = tidy.str.replace_many(["\N{MINUS SIGN}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "'"])
+    tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars()
+    if units:
+        tidy = tidy.str.replace(rf"(?i)([\d .])(?:{'|'.join(map(pl.escape_regex, units))})\.?$", "${1}")
+    tidy = tidy.str.normalize("NFKC").str.replace_many(
+        ["\N{MINUS SIGN}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "'"]
+    )
     bare = cell.str.replace(_CURRENCY, "").str.replace("%", "", literal=True).str.strip_chars()
     bare = bare.str.replace(r"^(?:\( ?(.*?) ?\)|(.*\d) ?-)$", "-${1}${2}").str.replace(r"^([+-]) ", "${1}")
     digits = cell.str.replace_all(rf"[{',' if mark == '.' else '.'} ']", "").str.replace(",", ".")
@@ -50,21 +57,7 @@ def _parse_dressed(text: pl.Series, mark: DecimalMark, unit: str) -> Floats:
     return frame.select(pl.when(cell.str.contains(_DIGITS[mark])).then(number)).to_series().to_numpy()
 
 
-def shared_unit(sample: Sample) -> str:
-    """The word that follows the number in most cells, as in "12 kg", or ""."""
-    if not sample.cells.is_text or sample.share(sample.cells.text.str.contains("[0-9]$").to_numpy()) > 0.5:
-        return ""
-    units = sample.cells.text.str.extract(
-        r"^\s*[-+]?\d[\d.,' ]*(?:\s(\pL[\pL/²³]*\.?)|([a-z°µ][\pL/]*))\s*$", 0
-    )
-    units = units.str.extract(r"([^\d\s.,'+-]\S*)\s*$")
-    commonest = units.drop_nulls().mode().min()
-    if not isinstance(commonest, str) or sample.share(units.eq_missing(commonest).to_numpy()) < MOSTLY:
-        return ""
-    return commonest
-
-
-def evident_mark(cells: Cells, unit: str = "") -> DecimalMark | None:
+def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     """The decimal mark that a column's own cells prove, by parsing under it and not under the other."""
     if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
         return None
@@ -75,7 +68,7 @@ def evident_mark(cells: Cells, unit: str = "") -> DecimalMark | None:
     rows = cells.counts.sum()
     if cells.counts[plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
         return "."
-    dot, comma = parse_numbers(cells, ".", unit), parse_numbers(cells, ",", unit)
+    dot, comma = parse_numbers(cells, ".", units), parse_numbers(cells, ",", units)
     by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
     only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()
     either = cells.counts[by_dot & by_comma & (dot != comma)].sum()
@@ -86,14 +79,14 @@ def evident_mark(cells: Cells, unit: str = "") -> DecimalMark | None:
     return "." if only_dot >= only_comma else ","
 
 
-def settle_mark(sample: Sample, unit: str) -> DecimalMark | None:
+def settle_mark(sample: Sample, units: Units) -> DecimalMark | None:
     """The column's decimal mark, or None if it makes no difference. Raises if it does and is unknown."""
     if sample.notation.decimal or not sample.cells.is_text:
         return sample.notation.decimal
-    if mark := evident_mark(sample.cells, unit):
+    if mark := evident_mark(sample.cells, units):
         return mark
     text = sample.cells.text
-    dot, comma = parse_numbers(sample.cells, ".", unit), parse_numbers(sample.cells, ",", unit)
+    dot, comma = parse_numbers(sample.cells, ".", units), parse_numbers(sample.cells, ",", units)
     two_ways = ~np.isnan(dot) & ~np.isnan(comma) & (dot != comma)
     if not two_ways.any() or sample.share(~np.isnan(dot)) < MOSTLY:
         return None
@@ -114,6 +107,21 @@ def settle_mark(sample: Sample, unit: str) -> DecimalMark | None:
         f"column {sample.name!r}: {example.strip()!r} could be {dot[two_ways][0]:g} or "
         f"{comma[two_ways][0]:g}, and no cell settles it. Say which with --decimal . or --decimal ,"
     )
+
+
+def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
+    """Raise if new rows are written throughout with another decimal mark than a model's."""
+    mark: DecimalMark = learned or "."
+    other: DecimalMark = "," if mark == "." else "."
+    own, theirs = parse_numbers(head.cells, mark, units), parse_numbers(head.cells, other, units)
+    only_theirs = np.isnan(own) & ~np.isnan(theirs)
+    if is_written_otherwise(
+        head, only_theirs, np.isnan(theirs) & ~np.isnan(own), head.share(only_theirs) > 1 - MOSTLY
+    ):
+        raise OddrowError(
+            f"column {head.name!r} has numbers such as {head.cells.text.filter(only_theirs)[0].strip()!r}, "
+            f"but the model reads a decimal {'comma' if mark == ',' else 'point'}. Give --decimal {other}"
+        )
 
 
 def spell(number: float) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.columns.base import Bools, Column, Notation, Sample
-from oddrow.columns.category import Binary, Category, tally
+from oddrow.columns.category import SEEN_ONCE, Binary, Category, tally
 from oddrow.columns.cells import Cells
 from oddrow.columns.choices import Choices
 from oddrow.columns.datetime import Datetime
@@ -82,10 +82,15 @@ class Schema:
         """The columns whose levels should be counted in the whole table, if it was only sampled."""
         return [column.name for column in self.columns if isinstance(column, Category)]
 
-    def counted(self, sample: pa.RecordBatch, tallies: Mapping[str, Mapping[str, int]]) -> "Schema":
+    def counted(
+        self, sample: pa.RecordBatch, tallies: Mapping[str, Mapping[str, int]], declared: Collection[str]
+    ) -> "Schema":
         """The schema with its levels taken from tallies of the whole table."""
 
-        def recounted(column: Category) -> Category:
+        def recounted(column: Category) -> Column:
+            rows = tallies[column.name].values()
+            if column.name not in declared and sum(count == 1 for count in rows) > SEEN_ONCE * sum(rows):
+                return _column(Sample(column.name, _DistinctCells(sample), sum(rows), Notation()), [Text])
             # The sample's order breaks ties, since a tally has no order that every reader would share.
             order = [*tally(Cells.of(sample[column.name]).distinct()), *sorted(tallies[column.name])]
             return column.counted({text: tallies[column.name].get(text, 1) for text in order})
@@ -99,10 +104,12 @@ class Schema:
 
     def encode(self, batch: pa.RecordBatch) -> Parsed:
         values = np.empty((len(self.features), len(batch)))
-        misfits, place = {}, 0
+        misfits, ahead, place = {}, {}, 0
         for name, column in self._by_name.items():
             cells = Cells.of(batch[name])
-            features, blank, misfit = column.read(cells)
+            features, blank, misfit, distances = column.read(cells)
+            if distances is not None:
+                ahead[place] = cells.spread(distances)
             for feature in features:
                 cells.spread(feature, out=values[place])
                 place += 1
@@ -110,7 +117,7 @@ class Schema:
                 misfit = blank if misfit is None else blank | misfit
             if misfit is not None and misfit.any() and (rows := cells.spread(misfit)).any():
                 misfits[name] = rows
-        return Parsed(Encoded(self.features, values), misfits)
+        return Parsed(Encoded(self.features, values, ahead=ahead), misfits)
 
     def summary(self) -> str:
         """Such as "9 columns (3 number, 5 category, 1 text)"."""
@@ -179,13 +186,11 @@ def modelled(names: Collection[str], types: Mapping[str, str], ignore: Collectio
 def infer(sample: pa.RecordBatch, table_rows: int, types: Mapping[str, str], notation: Notation) -> Schema:
     """Decide each column's kind from a sample of a table's rows."""
     table = _DistinctCells(sample)
-    return Schema(
-        tuple(_column(Sample(n, table, table_rows, notation, n in types), types.get(n)) for n in table)
-    )
+    kinds = {name: [KINDS[types[name]], Text] if name in types else [*KINDS.values()] for name in table}
+    return Schema(tuple(_column(Sample(n, table, table_rows, notation, n in types), kinds[n]) for n in table))
 
 
-def _column(sample: Sample, declared: str | None) -> Column:
-    kinds: list[type[Column]] = [KINDS[declared], Text] if declared else [*KINDS.values()]
+def _column(sample: Sample, kinds: list[type[Column]]) -> Column:
     offers = (kind.offer(sample) for kind in kinds)
     column = next(offer for offer in offers if offer is not None)
     blank, rows = column.read(sample.cells).blank, sample.cells.counts.sum()

@@ -18,8 +18,14 @@ _CLASSES = {"9": r"\d", "A": r"\pL", "X": r"[\pL\d]", _MORE: "+"}
 _LONGEST = 100
 
 
+def as_codes(text: pl.Series) -> pl.Series:
+    """Without padding, and without the ".0" that a whole number gains in a column of floats."""
+    text = text.str.strip_chars()
+    return text.str.replace(r"^(\d+)\.0$", "${1}") if text.str.ends_with(".0").any() else text
+
+
 def exact_shapes(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().str.replace_all(r"\pL", "A").str.replace_all(r"\d", "9")
+    return as_codes(text).str.replace_all(r"\pL", "A").str.replace_all(r"\d", "9")
 
 
 def ruling_shape(sample: Sample) -> str | None:
@@ -27,7 +33,7 @@ def ruling_shape(sample: Sample) -> str | None:
     keep = np.flatnonzero(sample.filled)[:5000]
     if not len(keep):
         return None
-    text, counts = sample.cells.text.gather(keep).str.strip_chars(), sample.filled[keep]
+    text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
     if counts[has_shape(text, EMAIL)].sum() >= 0.95 * counts.sum():
         return EMAIL
     exact = exact_shapes(text)
@@ -69,4 +75,6 @@ def has_shape(text: pl.Series, shape: str) -> Bools:
         pattern = r"[^@\s]+@[^@\s]+\.[^@\s.]+"
     else:
         pattern = "".join(_CLASSES.get(sign) or pl.escape_regex(sign) for sign in shape)
+    if not shape.strip("9" + _MORE):
+        pattern += r"(?:\.0)?"
     return text.str.contains(rf"^\s*{pattern}\s*$").to_numpy()

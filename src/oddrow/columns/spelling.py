@@ -8,6 +8,8 @@ from functools import cached_property
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from oddrow.columns.privacy import folded, is_contact, is_hashed
+
 _COMMON_ROWS = 8
 _MOST_TARGETS = 500
 
@@ -25,19 +27,27 @@ class Speller:
 
     @cached_property
     def _by_fold(self) -> dict[str, str]:
-        return {_folded(level): level for level in reversed(self._common)}
+        return {folded(level): level for level in reversed(self._common)}
+
+    @cached_property
+    def _targets(self) -> list[str]:
+        """Nothing is a typo of an identifier: a near one is another."""
+        return [
+            level for level in self._common[:_MOST_TARGETS] if not (is_hashed(level) or is_contact(level))
+        ]
 
     def variant_of(self, value: str) -> str | None:
         """The level that differs from `value` only in case or spaces."""
-        level = self._by_fold.get(_folded(value))
+        level = self._by_fold.get(folded(value))
         return level if level != value else None
 
     def typo_of(self, value: str) -> str | None:
         """The level that is a few slips of the finger from `value`. Another number is not a slip."""
-        if not 4 <= len(value) <= 500:
+        if not 4 <= len(value) <= 500 or is_hashed(value) or is_contact(value):
             return None
-        targets, slips = self._common[:_MOST_TARGETS], len(value) // 4
-        near = process.extract(value, targets, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        near = process.extract(
+            value, self._targets, scorer=OSA.distance, score_cutoff=len(value) // 4, limit=None
+        )
         # The commonest of the nearest, since a typo that recurs may lie nearer than the level it is of.
         for level, _, _ in sorted(near, key=lambda match: match[1] - self.counts[match[0]].bit_length() / 2):
             if abs(len(level) - len(value)) <= 1 and _letters(level) != _letters(value):
@@ -68,10 +78,6 @@ def typos(counts: Mapping[str, int]) -> dict[str, str] | None:
     meant = {value: speller.typo_of(value) for value in rare}
     found = {value: level for value, level in meant.items() if level and 8 * counts[value] <= counts[level]}
     return found if len(rare) - len(found) <= max(len(found), 2) else None
-
-
-def _folded(value: str) -> str:
-    return "".join(value.split()).casefold()
 
 
 def _letters(value: str) -> str:

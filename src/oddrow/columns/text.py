@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from oddrow.columns import names
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
@@ -32,7 +33,7 @@ class Text(Column, frozen=True, kw_only=True):
     def offer(cls, sample: Sample) -> Self:
         if not sample.filled.any():
             return cls(name=sample.name, why="all blank, so not modelled")
-        identifier = sample.distinct_share >= 0.98 or sample.name_words[-1:] == ["id"]
+        identifier = sample.distinct_share >= 0.98 or names.words(sample.name)[-1:] == ["id"]
         if shape := ruling_shape(sample):
             why = f"{'an identifier' if identifier else 'codes'}, checked only for the shape {shape}"
             return cls(name=sample.name, why=why, shape=shape, identifier=identifier)

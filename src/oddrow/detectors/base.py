@@ -1,7 +1,7 @@
 """What goes into a detector and what comes out. Arrays only: no files, frames or words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import msgspec
@@ -47,12 +47,18 @@ class Encoded:
     """Shape (features, rows), so that each feature is contiguous."""
     table_rows: int | None = None
     """Rows of the table that `Feature.counts` were taken from, when these rows are there to learn from."""
+    ahead: Mapping[int, Floats] = field(default_factory=dict)
+    """For features that move on, such as dates: how far each cell lies past the recent value that stands in
+    for it in `values`, or 0. The model has no comparable rows for such a cell."""
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
 
     def take(self, rows: Ints | NDArray[np.bool_] | slice) -> "Encoded":
-        return Encoded(self.features, self.values.take(np.arange(len(self))[rows], axis=1), self.table_rows)
+        places = rows if isinstance(rows, slice) else np.arange(len(self))[rows]
+        ahead = {feature: distances[places] for feature, distances in self.ahead.items()}
+        values = self.values[:, places] if isinstance(places, slice) else self.values.take(places, axis=1)
+        return Encoded(self.features, values, self.table_rows, ahead)
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,11 @@ class Wording:
     ) -> Statement:
         column, part = self.schema.parts[feature]
         about = self.schema.features[feature]
-        shown = "blank" if math.isnan(value) else clipped(column.show_cell(part, value, text))
+        shown = (
+            (clipped(text.strip()) if not means_blank(text) else "blank")
+            if math.isnan(value)
+            else clipped(column.show_cell(part, value, text))
+        )
         if math.isnan(value):
             cause = "blank"
         elif about.discrete:
@@ -122,7 +126,7 @@ class Wording:
         about = self.schema.features[feature]
         if about.discrete and value >= about.levels:
             return "a new value"
-        return "blank" if math.isnan(value) else clipped(column.show(part, value))
+        return column.show_missing() if math.isnan(value) else clipped(column.show(part, value))
 
     def _condition(self, condition: Condition) -> str:
         feature, low, high = condition

@@ -1,6 +1,6 @@
 """Which cell of a row is at fault. A wrong cell makes others look wrong too, so each suspect is repaired."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.auto.trees import Nodes, Table
-from oddrow.detectors.base import Blame, Floats
+from oddrow.detectors.base import Blame, Encoded, Floats
 
 _SUSPECTS = 4
 
@@ -17,12 +17,12 @@ _SUSPECTS = 4
 class Blamer:
     conditionals: Conditionals
 
-    def blame(self, values: Floats) -> Blame:
+    def blame(self, encoded: Encoded) -> Blame:
         """The worst cell's surprise is how far the row's cost falls when it gets its expected value.
 
         Any other cell keeps only the cost that it still has after that repair.
         """
-        rows, coded = np.arange(values.shape[1]), self.conditionals.code(values)
+        values, rows, coded = encoded.values, np.arange(len(encoded)), self.conditionals.code(encoded)
         nodes = self.conditionals.reached(coded)
         own, expected = self._costs(coded, nodes), self._expected(values, coded, nodes)
         before, worst = sum(own) + coded.beyond, own.max(axis=0)
@@ -30,7 +30,7 @@ class Blamer:
         for suspects in np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]:
             repaired, cells = values.copy(), (suspects, rows)
             repaired[cells] = expected[cells]
-            after = self.conditionals.code(repaired)
+            after = self.conditionals.code(replace(encoded, values=repaired))
             left = self._costs(after, self.conditionals.reached(after))
             fall = np.maximum(before - sum(left) - after.beyond, own[cells] / 4)
             # A cell that looks ordinary beside another would make a poor reason, whatever its repair does.
@@ -42,7 +42,7 @@ class Blamer:
 
     def _expected(self, values: Floats, coded: Coded, nodes: list[Nodes]) -> Floats:
         usual = np.array([tree.usual[at] for tree, at in zip(self.conditionals.trees, nodes, strict=True)])
-        scaled = Scaled(values)
+        scaled = Scaled(values, coded.moved)
         for target, relation in enumerate(self.conditionals.relations, len(values)):
             predicted = relation.in_units(relation.prediction(scaled, coded.codes) + usual[target])
             known = self.conditionals.plausible(relation.target, predicted) & ~np.isnan(

@@ -9,7 +9,7 @@ from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Levels
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
-from oddrow.detectors.base import Condition, Feature, Floats, Ints, Peers
+from oddrow.detectors.base import Condition, Encoded, Feature, Ints, Peers
 
 _LEVELS_SHOWN = 6
 
@@ -21,10 +21,11 @@ class Comparer:
     _known: dict[tuple[int, int], Peers] = field(default_factory=dict)
     _chosen: dict[tuple[int, int, int], Peers] = field(default_factory=dict)
 
-    def peers(self, values: Floats, features: Ints) -> list[Peers]:
+    def peers(self, encoded: Encoded, features: Ints) -> list[Peers]:
         """From the feature's own tree, unless only its relation shows what is odd."""
         conditionals, trees = self.conditionals, self.conditionals.trees
-        coded, scaled = conditionals.code(values), Scaled(values)
+        values, coded = encoded.values, conditionals.code(encoded)
+        scaled = Scaled(values, coded.moved)
         nodes = conditionals.reached(coded)
         places = np.stack([nodes, coded.codes], axis=-1)
         found = [self._widest(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]

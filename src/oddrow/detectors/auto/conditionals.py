@@ -11,7 +11,7 @@ from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.growth import Flags
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
-from oddrow.detectors.base import Feature, Floats
+from oddrow.detectors.base import Encoded, Feature, Floats
 
 VIEWS = {"marginal": 0.1, "conditional": 0.28, "contrast": 0.24, "relation": 0.1, "level contrast": 1.5}
 """Sums over a row's cells, and their weights in its rank."""
@@ -26,6 +26,9 @@ class Coded:
     residuals: list[Floats]
     beyond: Floats
     """For each row, the sum over targets of the log distance past the last bin."""
+    routes: Codes
+    """`codes`, but one past its last for a cell that has moved on: no tree has a branch for that."""
+    moved: dict[int, Flags]
 
 
 class Conditionals(msgspec.Struct, frozen=True, eq=False):
@@ -83,14 +86,21 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
 
     def reached(self, coded: Coded) -> list[Nodes]:
         """Each row's node in each tree."""
-        return [tree.branches.reached(coded.codes) for tree in self.trees]
+        nodes = [tree.branches.reached(coded.routes) for tree in self.trees]
+        for feature, moved in coded.moved.items():
+            nodes[feature][moved] = 0
+        return nodes
 
-    def code(self, values: Floats) -> Coded:
+    def code(self, rows: Encoded) -> Coded:
+        values, moved = rows.values, {feature: ahead != 0 for feature, ahead in rows.ahead.items()}
         codes, beyond = np.empty((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
         for target, own in enumerate(values):
             self.grids[target].encode(own, codes[target], beyond)
-        scaled = Scaled(values)
+        scaled = Scaled(values, moved)
         residuals = [relation.residual(scaled, codes) for relation in self.relations]
         for target, own in enumerate(residuals, len(values)):
             self.grids[target].encode(own, codes[target], beyond)
-        return Coded(codes, residuals, beyond)
+        routes = codes.copy() if moved else codes
+        for feature, cells in moved.items():
+            routes[feature, cells] = self.grids[feature].size
+        return Coded(codes, residuals, beyond, routes, moved)

@@ -23,7 +23,7 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
         for feature, values in zip(rows.features, first, strict=True)
     ]
     binned = Conditionals(grids, [], [])
-    codes = binned.code(rows.values).codes
+    codes = binned.code(rows).codes
     nursery = Nursery(grids, codes, len(grids), binned.enough)
     trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
 
@@ -33,7 +33,7 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
 
     relations, scaled = _relations(rows, codes, grids, trees), Scaled(first)
     targets = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
-    coded = Conditionals(targets, relations, []).code(rows.values)
+    coded = Conditionals(targets, relations, []).code(rows)
     nursery = Nursery(targets, coded.codes, len(grids), binned.enough)
     for relation, residual in zip(relations, coded.residuals, strict=True):
         trees.append(nursery.tree(len(trees), relation.target, residual))

@@ -29,7 +29,7 @@ class Auto:
         few = rows.take(slice(_ROWS))
         # A rich model would learn a dense cluster of outliers as a group. The RBM is too coarse for that.
         few = few.take(np.argsort(_COARSE.fit(few, rng).score(few), kind="stable"))
-        codes = conditionals.code(few.values).codes
+        codes = conditionals.code(few).codes
         groups = Groups.learn(conditionals.grids[: len(rows.features)], few.values, codes, rng)
 
         cells = np.zeros((len(VIEWS), len(few)))

@@ -1,5 +1,7 @@
 """Sums and products that tie a number to a few others, such as total = price x quantity."""
 
+from collections.abc import Mapping
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -45,10 +47,13 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
 class Scaled(dict[tuple[int, bool], Floats]):
     """A feature's values, or their logarithms, worked out when first asked for."""
 
-    def __init__(self, values: Floats) -> None:
-        self.raw = values
+    def __init__(self, values: Floats, moved: Mapping[int, NDArray[np.bool_]] | None = None) -> None:
+        """A relation says nothing about cells that have `moved` on, past those that it was fitted to."""
+        self.raw, self._moved = values, moved or {}
 
     def __missing__(self, key: tuple[int, bool]) -> Floats:
         values = self.raw[key[0]]
+        if key[0] in self._moved:
+            values = np.where(self._moved[key[0]], np.nan, values)
         self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-_HUGE, _HUGE)
         return self[key]

@@ -36,22 +36,24 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def score(self, rows: Encoded) -> Floats:
         starts = range(0, len(rows), _ROWS_AT_A_TIME)
-        return np.concatenate([[], *(self._score(rows.values[:, s : s + _ROWS_AT_A_TIME]) for s in starts)])
+        return np.concatenate([[], *(self._score(rows.take(slice(s, s + _ROWS_AT_A_TIME))) for s in starts)])
 
     def threshold(self) -> float:
         return THRESHOLD
 
     def blame(self, rows: Encoded) -> Blame:
-        return self._blamer.blame(rows.values)
+        return self._blamer.blame(rows)
 
     def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers]:
-        return self._comparer.peers(rows.values, features)
+        return self._comparer.peers(rows, features)
 
-    def _score(self, values: Floats) -> Floats:
-        coded = self.conditionals.code(values)
-        rank, squares = np.full(values.shape[1], -self.cell_median), np.zeros(values.shape[1])
-        for tree, table, codes in zip(self.conditionals.trees, self._tables, coded.codes, strict=True):
-            _look_up(table, tree.branches.reached(coded.codes), codes, rank, squares)
+    def _score(self, rows: Encoded) -> Floats:
+        coded = self.conditionals.code(rows)
+        rank, squares = np.full(len(rows), -self.cell_median), np.zeros(len(rows))
+        for nodes, table, codes in zip(
+            self.conditionals.reached(coded), self._tables, coded.codes, strict=True
+        ):
+            _look_up(table, nodes, codes, rank, squares)
         # The trees learn a cluster of outliers too, so fitting them well must not clear a row.
         rank = np.maximum(rank, 0) + coded.beyond - self.group_median
         for weight, distance in zip(self.group_weights, self.groups.distances(coded.codes), strict=True):

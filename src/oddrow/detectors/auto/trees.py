@@ -35,7 +35,7 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
     def _routes(self) -> tuple[Nodes, Nodes, Nodes, int]:
         """For every node and code, the next node. A code with no branch stays where it is, as at a leaf."""
         splits = self.nodes[:, SPLIT]
-        sizes = np.where(splits < 0, self.sizes[0], self.sizes)
+        sizes = np.where(splits < 0, self.sizes[0], self.sizes) + 1
         starts = np.cumsum(sizes) - sizes
         routes = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
         for node, (parent, _, low, high) in enumerate(self.nodes[1:].tolist(), 1):

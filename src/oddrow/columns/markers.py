@@ -1,0 +1,34 @@
+"""Markers: what people write, again and again, in place of a number or a date, such as `<0.6` or `open`."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_MOST_MARKERS = 3
+_MARKER = r"^(?:[^\d#]{1,30}|[<>≤≥]=?[\d.,]+\D{0,6}|[0:/.-]{8,})$"
+"""A word, a limit or a date of zeros. A spreadsheet's error is a fault, however often it occurs."""
+_FEWEST_ROWS, _SURE_ROWS, _SURE_SHARE = 3, 20, 0.01
+"""A slip of the hand does not come out the same in 20 rows, or in 1% of a shorter table."""
+
+
+def is_repeated(rows: NDArray[np.int64], among: int) -> NDArray[np.bool_]:
+    return rows >= max(_FEWEST_ROWS, min(_SURE_ROWS, _SURE_SHARE * among))
+
+
+def _folded(text: pl.Series) -> pl.Series:
+    return text.str.replace_all(r"\s", "").str.to_lowercase()
+
+
+def is_marker(text: pl.Series, markers: tuple[str, ...]) -> NDArray[np.bool_]:
+    return _folded(text).is_in(_folded(pl.Series(markers, dtype=pl.String)).to_list()).to_numpy()
+
+
+def find_markers(text: pl.Series, filled: NDArray[np.int64]) -> tuple[str, ...]:
+    """The markers of a column with these distinct cells and their rows, if its other cells are values."""
+    repeated = np.flatnonzero(is_repeated(filled, int(filled.sum())))
+    repeated = repeated[np.argsort(-filled[repeated], kind="stable")]
+    candidates = text.gather(repeated).str.strip_chars()
+    markers = tuple(candidates.filter(_folded(candidates).str.contains(_MARKER)))
+    others = np.count_nonzero(filled) - len(markers)
+    # Where words are about as many as the other values, all are the levels of a category.
+    return markers if len(markers) <= min(_MOST_MARKERS, others / 3) else ()
