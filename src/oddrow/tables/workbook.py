@@ -1,86 +1,139 @@
-"""Refusing a workbook that is too large, before the reader tries to hold it in memory."""
+"""Opening an Excel or OpenDocument workbook, and loading the sheet that holds the table."""
 
-import re
 import zipfile
-from functools import reduce
-from xml.etree import ElementTree
+import zlib
+from dataclasses import dataclass
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+from numpy.typing import NDArray
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from oddrow.errors import OddrowError
-from oddrow.tables import limits
-from oddrow.tables.files import File
+from oddrow.tables import limits, sheet_xml
+from oddrow.tables.files import File, reading
 
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^>]*+(?<!/)>')
-_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_NOTE_ROWS = 30
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    LookupError,
+    RuntimeError,
+    OverflowError,
+    ValueError,
+)
 
 
-def check_workbook(file: File) -> None:
-    if file.magic.startswith(b"PK"):
-        with zipfile.ZipFile(file.path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    else:
-        size = file.size
-    if size > limits.MAX_WORKBOOK_BYTES:
-        raise OddrowError(
-            f"{file.name} unpacks to {size >> 20:,} MiB, "
-            f"and the limit is {limits.MAX_WORKBOOK_BYTES >> 20:,}. "
-            "Save the sheet as CSV."
+@dataclass(frozen=True)
+class Sheet:
+    cells: NDArray[np.object_]
+    """From the first row and the first column in use, None where empty. Shape (rows, columns)."""
+    merged: list[sheet_xml.Range]
+    """Places in `cells`."""
+    notices: list[str]
+
+
+def load_sheet(file: File, wanted: str | None) -> Sheet:
+    """The sheet named `wanted`, or else the only visible table."""
+    if not file.size:
+        raise OddrowError(f"{file.name} is empty. Save the workbook again.")
+    with reading(file.name):
+        try:
+            sheet = _Workbook(file).read(wanted)
+        except _DAMAGE as error:
+            cause = str(error).partition("\n")[0]
+            raise OddrowError(
+                f"{file.name} cannot be read as a workbook ({cause}). Save it again as xlsx without a "
+                "password. If it is a zip archive, unpack it; if it is text, rename it to .csv."
+            ) from error
+    file.check_unchanged()
+    return sheet
+
+
+class _Workbook:
+    def __init__(self, file: File) -> None:
+        self._file, self._parts, size = file, [], file.size
+        if file.magic.startswith(b"PK"):
+            with zipfile.ZipFile(file.path) as archive:
+                self._parts, size = archive.namelist(), sum(part.file_size for part in archive.infolist())
+        if size > limits.MAX_WORKBOOK_BYTES:
+            raise OddrowError(
+                f"{file.name} unpacks to {size >> 20:,} MiB, and the limit is "
+                f"{limits.MAX_WORKBOOK_BYTES >> 20:,}. Save the sheet as CSV."
+            )
+        with file.path.open(
+            "rb"
+        ) as stream:  # From a stream, the content tells the format, not the extension.
+            self._book = CalamineWorkbook.from_filelike(stream)
+        self._is_ods = "content.xml" in self._parts
+        self._uncomputed: set[str] = set()
+
+    def read(self, wanted: str | None) -> Sheet:
+        sheet, name, notices = self._choose(wanted), self._file.name, []
+        if wanted is None and len(self._book.sheet_names) > 1:
+            notices.append(
+                f"{name}: read sheet {sheet.name!r}, the only visible table. --sheet picks another."
+            )
+        if sheet.name in self._uncomputed:
+            notices.append(
+                f"{name}, sheet {sheet.name!r}: formulas that were never computed were read as empty or 0. "
+                "Recalculate and save the file in a spreadsheet."
+            )
+        if sheet.start is None:
+            return Sheet(np.empty((0, 0), object), [], notices)
+        cells = np.array(list(sheet.iter_rows(preserve_errors=True, empty_as_none=True)), object)
+        if self._is_ods:
+            cells = np.frompyfunc(sheet_xml.ods_duration, 1, 1)(cells)
+        ranges = (
+            sheet_xml.ods_merged(self._file.path, sheet.name) if self._is_ods else sheet.merged_cell_ranges
         )
+        first, (last_row, last_column) = sheet.start[1], sheet.end or sheet.start
+        merged = [
+            ((top, left - first), (bottom, right - first))
+            for (top, left), (bottom, right) in ranges
+            if top <= last_row and first <= left <= last_column
+        ]
+        return Sheet(cells, merged, notices)
 
+    def _choose(self, wanted: str | None) -> CalamineSheet:
+        name = self._file.name
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        listed = ", ".join(repr(sheet.name) for sheet in sheets)
+        if wanted is not None:
+            if all(sheet.name != wanted for sheet in sheets):
+                raise OddrowError(f"{name} has no sheet {wanted!r} with cells. Give --sheet one of {listed}.")
+            return self._load(wanted)
+        tables: list[CalamineSheet] = []
+        notes: list[CalamineSheet] = []
+        for sheet in (
+            self._load(entry.name) for entry in sheets if entry.visible == SheetVisibleEnum.Visible
+        ):
+            if sheet.end:
+                (notes if sheet.width == 1 and sheet.end[0] < _NOTE_ROWS else tables).append(sheet)
+            if len(tables) > 1:
+                break
+        if not (found := tables or notes):
+            raise OddrowError(f"{name} has no visible sheet with cells in it. Its sheets: {listed}.")
+        if len(found) > 1:
+            raise OddrowError(f"{name} has several sheets. Give --sheet one of {listed}.")
+        return found[0]
 
-def check_sheet(file: File, sheet: str) -> bool:
-    """The reader allocates the whole rectangle around the cells, however few they are.
+    def _load(self, name: str) -> CalamineSheet:
+        if "xl/workbook.xml" in self._parts:
+            rows, columns, uncomputed = sheet_xml.survey_xlsx(self._file.path, name)
+            self._check_size(name, rows, columns)
+            if uncomputed:
+                self._uncomputed.add(name)
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
+        self._check_size(name, sheet.end[0] + 1 if sheet.end else 0, sheet.width)
+        return sheet
 
-    Returns whether the sheet has formulas whose results were never stored.
-    """
-    if not file.magic.startswith(b"PK"):
-        return False
-    columns: set[int] = set()
-    last_row, uncomputed = 0, False
-    with zipfile.ZipFile(file.path) as archive:
-        part = _part(archive, sheet)
-        if part is None:
-            return False
-        with archive.open(part) as xml:
-            tail = b""
-            while fresh := xml.read(limits.BLOCK_BYTES):
-                block, tail = tail + fresh, fresh[-256:]
-                cells = _FILLED_CELL.findall(block)
-                columns.update(map(_column_number, {letters for letters, _ in cells}))
-                last_row = max([last_row, *map(int, {row for _, row in cells})])
-                uncomputed = uncomputed or _has_uncomputed(block)
-    if columns and last_row * (width := max(columns) - min(columns) + 1) > limits.MAX_SHEET_CELLS:
-        raise OddrowError(
-            f"{file.name}, sheet {sheet!r}: its cells spread over {last_row:,} rows and {width:,} columns, "
-            "and the "
-            f"limit is {limits.MAX_SHEET_CELLS:,} cells. "
-            "Delete stray cells far from the table, or save it as CSV."
-        )
-    return uncomputed
-
-
-def _has_uncomputed(block: bytes) -> bool:
-    """A formula that gave empty text also has no stored value, but is marked as text."""
-    starts = (found.start() for found in _UNCOMPUTED.finditer(block))
-    cells = ((block.rfind(b"<c ", 0, start), start) for start in starts)
-    return any(begin >= 0 and b't="str"' not in block[begin:end] for begin, end in cells)
-
-
-def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
-
-
-def _part(archive: zipfile.ZipFile, sheet: str) -> str | None:
-    """The member that holds a sheet of an xlsx file. None in other formats."""
-    if "xl/workbook.xml" not in archive.namelist():
-        return None
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    ids = [
-        value
-        for entry in sheets
-        if entry.get("name") == sheet
-        for key, value in entry.items()
-        if key.endswith("}id")
-    ]
-    target = next((link.attrib["Target"] for link in links if link.get("Id") in ids), None)
-    return target and (target[1:] if target.startswith("/") else f"xl/{target}")
+    def _check_size(self, sheet: str, rows: int, columns: int) -> None:
+        if rows * columns > limits.MAX_SHEET_CELLS:
+            raise OddrowError(
+                f"{self._file.name}, sheet {sheet!r}: its cells spread over {rows:,} rows and {columns:,} "
+                f"columns, and the limit is {limits.MAX_SHEET_CELLS:,} cells. "
+                "Delete stray cells far from the table, or save it as CSV."
+            )
