@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,10 @@ import pyarrow.parquet as pq
 from oddrow.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, Table
-from oddrow.tables.files import File, reading
+from oddrow.tables.files import File
+from oddrow.tables.parquet_folder import data_files, partition
+
+_PROBE_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class _Part:
     schema: pa.Schema
     rows: int
     partition: dict[str, str | None]
-    """The cells that folder names such as year=2024 give to every row."""
+    batch_rows: int
 
 
 class ParquetTable(Table):
@@ -30,12 +33,12 @@ class ParquetTable(Table):
         self.notices = []
         if isinstance(source, File):
             self.name, self.origin = source.name, source.origin
-            self._parts = [self._inspect(source, ())]
+            self._parts = [self._inspect(source, {})]
         else:
             self.name, self.origin = str(source), source.absolute()
             self._parts = [
-                self._inspect(File(path, str(path)), path.relative_to(source).parts[:-1])
-                for path in _data_files(source)
+                self._inspect(File(path, str(path)), partition(path.relative_to(source)))
+                for path in data_files(source)
             ]
         self.schema = self._common_schema()
 
@@ -43,24 +46,24 @@ class ParquetTable(Table):
         schema = arrays.select(self.schema, columns)
         total, done = sum(part.rows for part in self._parts), 0
         for part in self._parts:
-            for cells in _read(part, schema, limits.batch_rows(len(self.schema))):
+            for cells in _read(part, schema):
                 done += cells.num_rows
                 yield Batch(cells, np.arange(done - cells.num_rows, done) + 1, done / total)
 
-    def _inspect(self, file: File, folders: Sequence[str]) -> _Part:
+    def _inspect(self, file: File, folders: dict[str, str | None]) -> _Part:
         with _opened(file) as parquet:
-            stored, rows = parquet.schema_arrow, parquet.metadata.num_rows
-        limits.check_names(stored.names, file.name)
+            # Some writers leave the footer's own count of rows at 0.
+            groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
+            stored, rows = parquet.schema_arrow, sum(group.num_rows for group in groups)
+            limits.check_names(stored.names, file.name)
+            row_bytes = _row_bytes(parquet, groups)
         fields = [field for field in stored if not field.name.startswith("__index_level_")]
         if len(fields) < len(stored):
             self.note(f"{self.name}: skipped the unnamed index that pandas stored.")
-        partition = {
-            unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            for key, value in (folder.split("=", 1) for folder in folders if "=" in folder)
-            if unquote(key) not in stored.names
-        }
-        fields += [pa.field(key, pa.string()) for key in partition]
-        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, partition)
+        added = {key: value for key, value in folders.items() if key not in stored.names}
+        fields += [pa.field(key, pa.string()) for key in added]
+        batch_rows = min(limits.batch_rows(len(fields)), 8 * limits.BLOCK_BYTES // row_bytes or 1)
+        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, added, batch_rows)
 
     def _common_schema(self) -> pa.Schema:
         first = self._parts[0]
@@ -73,7 +76,8 @@ class ParquetTable(Table):
                     f"{remedy}"
                 )
             try:
-                schema = pa.unify_schemas([schema, part.schema], promote_options="permissive")
+                pair = [_decoded(schema, part.schema), _decoded(part.schema, schema)]
+                schema = pa.unify_schemas(pair, promote_options="permissive")
             except pa.ArrowException as error:
                 raise OddrowError(
                     f"{part.file.name} differs from the files before it ({error}). {remedy}"
@@ -81,24 +85,23 @@ class ParquetTable(Table):
         return schema
 
 
-def _data_files(folder: Path) -> list[Path]:
-    with reading(str(folder)):
-        if (folder / "_delta_log").exists():
-            raise OddrowError(
-                f"{folder} is a Delta table, whose files include deleted rows. Export it to Parquet."
-            )
-        found = list(_walk(folder))
-    if not found:
-        raise OddrowError(f"{folder} is a folder without Parquet files. Name a file.")
-    return found
+def _decoded(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
+    """A column is a dictionary only if both schemas have the same one."""
+    return pa.schema(
+        field
+        if field.type == other.field(field.name).type
+        else field.with_type(arrays.value_type(field.type))
+        for field in schema
+    )
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.is_dir() and ("=" in path.name or not path.name.startswith(("_", "."))):
-            yield from _walk(path)
-        elif path.is_file() and not path.name.startswith(("_", ".")):
-            yield path
+def _row_bytes(parquet: pq.ParquetFile, groups: Sequence[pq.RowGroupMetaData]) -> int:
+    """Roughly a row's size in memory. The stored size counts a repeated value once, so some rows are read."""
+    sizes = [group.total_byte_size // group.num_rows for group in groups if group.num_rows]
+    for head in islice(parquet.iter_batches(_PROBE_ROWS), 1):
+        plain = (column for column in head.columns if not pa.types.is_dictionary(column.type))
+        sizes.append(sum(column.nbytes for column in plain) // _PROBE_ROWS)
+    return int(max([1, *sizes]))
 
 
 @contextmanager
@@ -106,7 +109,10 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
     file.check_unchanged()
     try:
         # Without a buffer size, or with pre_buffer, whole row groups are held in memory.
-        with pq.ParquetFile(file.path, pre_buffer=False, buffer_size=2**16) as parquet:
+        # In nanoseconds, Spark's INT96 instants would wrap around outside the years 1677 to 2262.
+        with pq.ParquetFile(
+            file.path, pre_buffer=False, buffer_size=2**16, coerce_int96_timestamp_unit="us"
+        ) as parquet:
             yield parquet
     except (pa.ArrowException, OSError, UnicodeError) as error:
         file.check_unchanged()
@@ -117,10 +123,10 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
     file.check_unchanged()
 
 
-def _read(part: _Part, schema: pa.Schema, size: int) -> Iterator[pa.RecordBatch]:
+def _read(part: _Part, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     stored = [name for name in schema.names if name not in part.partition]
     with _opened(part.file) as parquet:
-        for batch in parquet.iter_batches(size, columns=stored):
+        for batch in parquet.iter_batches(part.batch_rows, columns=stored):
             batch.validate(full=True)  # The reader does not check that text is UTF-8.
             columns = [
                 pa.repeat(arrays.texts([part.partition[field.name]])[0], batch.num_rows)
