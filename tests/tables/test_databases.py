@@ -1,8 +1,12 @@
+import os
+import shutil
 import sqlite3
+import tempfile
 import traceback
-from contextlib import closing
-from datetime import date
+from contextlib import closing, contextmanager
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -94,6 +98,49 @@ def test_sqlite_creates_no_files(sqlite, tmp_path):
     assert not (tmp_path / "new.db").exists()
 
 
+@contextmanager
+def read_only_copy(*files):
+    """The first of `files`, copied with the others to a folder that cannot be written to."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            Path(shutil.copy(file, folder)).chmod(0o444)
+        Path(folder).chmod(0o555)
+        user = os.geteuid()
+        os.seteuid(user or 65534)  # Permissions do not bind root.
+        try:
+            yield Path(folder, files[0].name)
+        finally:
+            os.seteuid(user)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_sqlite_in_wal_mode_in_a_read_only_folder(sqlite):
+    path = Path(sqlite.removeprefix("sqlite:///"))
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("INSERT INTO orders VALUES (8)")
+        assert cells(open_table(path, table_name="orders")) == {"n": [7, 8]}
+        with read_only_copy(path, f"{path}-wal") as copy, pytest.raises(OddrowError, match="Copy both files"):
+            open_table(copy, table_name="orders")
+    with read_only_copy(path) as copy:
+        assert cells(open_table(copy, table_name="orders")) == {"n": [7, 8]}
+
+
+def test_postgres_in_latin1_with_german_dates(postgresql):
+    from adbc_driver_postgresql import dbapi
+
+    latin = postgresql.rpartition("/")[0] + "/latin"
+    with dbapi.connect(postgresql, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+        cursor.execute("ALTER DATABASE latin SET DateStyle = 'German'")
+    with dbapi.connect(latin, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute("SET client_encoding = 'UTF8'")
+        cursor.execute("CREATE TABLE städte (größe text, bis date)")
+        cursor.execute("INSERT INTO städte VALUES ('Köln', '2024-01-02'), ('Fürth', 'infinity')")
+    table = open_table(latin, table_name="städte")
+    assert cells(table) == {"größe": ["Köln", "Fürth"], "bis": ["2024-01-02", "infinity"]}
+
+
 def test_postgres_schemas(postgresql):
     assert cells(open_table(postgresql.replace("postgresql:", "postgres:"), table_name="other.orders")) == {
         "n": [8]
@@ -117,6 +164,17 @@ def test_postgres_connection_is_read_only(postgresql):
         ("'{\"a\": 1}'::jsonb", ['{"a": 1}']),
         ("ARRAY['x', 'y']", [["x", "y"]]),
         ("NULL", [None]),
+        ("unnest(ARRAY[time '05:30', NULL])", [time(5, 30), None]),
+        ("timestamptz '2024-01-02 03:00+01'", [datetime(2024, 1, 2, 2, tzinfo=UTC)]),
+        ("ARRAY[date '9999-12-31', NULL]", [[date(9999, 12, 31), None]]),
+        ("'{}'::integer[]", [[]]),
+        ("unnest(ARRAY[date '2024-01-02', 'infinity', NULL])", ["2024-01-02", "infinity", None]),
+        ("unnest(ARRAY[timestamp '2024-01-02 03:04', '-infinity'])", ["2024-01-02 03:04:00", "-infinity"]),
+        ("timestamptz 'infinity'", ["infinity"]),
+        ("date '0044-03-15 BC'", ["0044-03-15 BC"]),
+        ("unnest(ARRAY[time '05:30', '24:00'])", ["05:30:00", "24:00:00"]),
+        ("ARRAY[[1, 2], [3, 4]]", ["{{1,2},{3,4}}"]),
+        ("ARRAY[date 'infinity']", ["{infinity}"]),
     ],
 )
 def test_postgres_types(postgresql, expression, expected):

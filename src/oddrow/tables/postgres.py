@@ -1,7 +1,6 @@
 """PostgreSQL databases, through ADBC."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -30,6 +29,9 @@ _NATIVE = re.compile(
     r"time without time zone|timestamp with(out)? time zone)(\[\])?"
 )
 _DECIMAL = ("numeric", "money")
+# Values that the driver garbles, such as infinity, as the left side of a comparison that finds them.
+_OUT_OF_RANGE = ("'0001-01-01 00:00+00' >", "'10000-01-01 00:00+00' <=")
+_GARBLED = {"date": _OUT_OF_RANGE, "timestamp": _OUT_OF_RANGE, "time": ("'24:00' =",)}
 
 
 def open_postgres(uri: str, options: ReadOptions) -> Table:
@@ -53,6 +55,8 @@ def open_postgres(uri: str, options: ReadOptions) -> Table:
         ):
             connected = True
             cursor.execute("SET default_transaction_read_only = on")
+            cursor.execute("SET client_encoding = 'UTF8'")
+            cursor.execute("SET DateStyle = 'ISO'")
             cursor.execute("BEGIN READ ONLY")
             _fetch(cursor, statement(options, _tables(cursor), _DATABASE), table)
         return table
@@ -99,45 +103,53 @@ def _fetch(cursor: Any, query: str, table: SpooledTable) -> None:
     )
     kinds = dict(zip(names, cursor.fetchone(), strict=True))
 
-    cursor.execute(f"SELECT {', '.join(_fetched(name, kind) for name, kind in kinds.items())} FROM {result}")
+    forms = {name: _forms(quoted(name), kind) for name, kind in kinds.items()}
+    selected = [
+        f'{form} AS "{at} {i}"' for at, name in enumerate(names) for i, form in enumerate(forms[name])
+    ]
+    cursor.execute(f"SELECT {', '.join(selected)} FROM {result}")
     reader = cursor.fetch_record_batch()
-    decimals = {name: _Digits() for name, kind in kinds.items() if kind in _DECIMAL}
+    fetched = SpooledTable(table.name)
+    fetched.schema = arrays.workable_schema(reader.schema)
+    fetched.extend(reader)
 
-    def measured() -> Iterator[pa.RecordBatch]:
-        for batch in reader:
-            for name, digits in decimals.items():
-                digits.measure(batch[name])
-            yield batch
-
-    table.schema = arrays.workable_schema(reader.schema)
-    table.extend(measured())
-    for name, digits in decimals.items():
-        table.schema = table.schema.set(names.index(name), pa.field(name, digits.type))
-        if digits.type == pa.float64():
+    kept, fields = [], []
+    for at, name in enumerate(names):
+        first, last = f"{at} 0", f"{at} {len(forms[name]) - 1}"
+        pairs = (batch.cells for batch in fetched.batches([first, last])) if first != last else ()
+        kept.append(last if any(pair[first].null_count > pair[last].null_count for pair in pairs) else first)
+        kind = fetched.schema.field(kept[-1]).type
+        if kinds[name] in _DECIMAL and (kind := _decimal_type(fetched, first)) == pa.float64():
             table.note(
                 f"{table.name}: {name} holds NaN, infinity or over 38 digits, "
                 "so it was read as floating point."
             )
+        fields.append(pa.field(name, kind))
+    table.schema = pa.schema(fields)
+    table.extend(batch.cells for batch in fetched.batches(kept))
 
 
-def _fetched(name: str, kind: str) -> str:
-    cast = "" if _NATIVE.fullmatch(kind) else "::numeric::text" if kind in _DECIMAL else "::text"
-    return f"{quoted(name)}{cast} AS {quoted(name)}"
+def _forms(column: str, kind: str) -> list[str]:
+    """What to fetch of a column. One that may be garbled comes twice: null where it would be, and as text."""
+    if not _NATIVE.fullmatch(kind):
+        return [f"{column}::numeric::text" if kind in _DECIMAL else f"{column}::text"]
+    is_array = kind.endswith("[]")
+    comparisons = _GARBLED.get(kind.removesuffix("[]").partition(" ")[0], ())
+    tests = [f"{left} {'ANY' * is_array}({column})" for left in comparisons]
+    if is_array:
+        tests.append(f"array_ndims({column}) > 1")
+    if not tests:
+        return [column]
+    return [f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {column} END", f"{column}::text"]
 
 
-class _Digits:
-    """What a NUMERIC column needs to be held exactly, since it need not declare a scale."""
-
-    def __init__(self) -> None:
-        self._whole, self._scale, self._finite = 1, 0, True
-
-    def measure(self, column: pa.Array) -> None:
-        parts = pc.extract_regex(column, r"^-?(?P<whole>\d+)\.?(?P<fraction>\d*)$")
-        whole, scale = (pc.max(pc.binary_length(part)).as_py() or 0 for part in parts.flatten())
-        self._whole, self._scale = max(self._whole, whole), max(self._scale, scale)
-        self._finite &= parts.null_count == column.null_count
-
-    @property
-    def type(self) -> pa.DataType:
-        exact = self._finite and self._whole + self._scale <= 38
-        return pa.decimal128(38, self._scale) if exact else pa.float64()
+def _decimal_type(table: Table, column: str) -> pa.DataType:
+    """What holds a NUMERIC column exactly, since it need not declare a scale."""
+    digits = [1, 0]
+    for chunk in (batch.cells[column] for batch in table.batches([column])):
+        parts = pc.extract_regex(chunk, r"^-?(?P<whole>\d+)\.?(?P<fraction>\d*)$")
+        if parts.null_count > chunk.null_count:
+            return pa.float64()
+        longest = (pc.max(pc.binary_length(part)).as_py() or 0 for part in parts.flatten())
+        digits = list(map(max, digits, longest))
+    return pa.decimal128(38, digits[1]) if sum(digits) <= 38 else pa.float64()

@@ -5,7 +5,8 @@ rows and fails at a later "twelve".
 """
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -27,11 +28,34 @@ def sqlite_path(uri: str) -> Path:
     return Path(unquote(address[1:]))
 
 
+@contextmanager
+def _connect(file: File) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(f"{file.path.as_uri()}?mode=ro", uri=True)) as connection:
+        try:
+            connection.execute(_TABLES).close()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname not in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN"):
+                raise
+        else:
+            yield connection
+            return
+    # In WAL mode even a reader creates files beside the database, unless it is opened as immutable.
+    log = Path(f"{file.path.resolve()}-wal")
+    if log.exists() and log.stat().st_size:
+        raise OddrowError(
+            f"{file.name} has recent changes in {log.name}, which SQLite cannot read in a read-only folder. "
+            "Copy both files to a folder that you can write to."
+        )
+    with closing(sqlite3.connect(f"{file.path.as_uri()}?immutable=1", uri=True)) as connection:
+        yield connection
+    file.check_unchanged()
+
+
 def open_sqlite(file: File, options: ReadOptions) -> Table:
     table = LooseTable(f"{options.get('table_name') or 'the query'} in {file.name}")
     table.origin = file.origin
     try:
-        with closing(sqlite3.connect(f"{file.path.as_uri()}?mode=ro", uri=True)) as connection:
+        with _connect(file) as connection:
             connection.execute("PRAGMA query_only = ON")
             # ATTACH and VACUUM INTO create files even on a read-only connection.
             connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
