@@ -258,7 +258,7 @@ def test_merged_cells_in_opendocument(tmp_path):
 
 def test_limits(workbook, monkeypatch):
     path = workbook(one=[["a", "b"], *[[]] * 5000, {"XFD": "stray"}])
-    with pytest.raises(OddrowError, match="5,002 rows and 16,384 columns"):
+    with pytest.raises(OddrowError, match=r"5,002 rows and 16,384 columns.*as CSV\.$"):
         open_table(path)
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(OddrowError, match="unpacks to"):

@@ -42,6 +42,8 @@ def load_sheet(file: File, wanted: str | None) -> Sheet:
     with reading(file.name):
         try:
             sheet = _Workbook(file).read(wanted)
+        except OddrowError:
+            raise
         except _DAMAGE as error:
             cause = str(error).partition("\n")[0]
             raise OddrowError(
