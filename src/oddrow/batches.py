@@ -29,6 +29,29 @@ def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
 
 
+def nested_values(column: pa.Array) -> list[object]:
+    """`to_pylist`, but a cell that holds a date outside Python's years 1 to 9999 has its dates as text."""
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):
+        if len(column) == 1:
+            return list(column.cast(_dates_as_text(column.type)).to_pylist())
+        half = len(column) // 2
+        return nested_values(pa.concat_arrays([column[:half]])) + nested_values(
+            pa.concat_arrays([column[half:]])
+        )
+
+
+def _dates_as_text(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_dates_as_text(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_dates_as_text(kind.key_type), _dates_as_text(kind.item_type))
+    if hasattr(kind, "value_field"):
+        return pa.large_list(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_temporal(kind) else kind
+
+
 def lowest_lots(rows: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """A uniform sample of positions, in order. Every row draws a lot, and the `size` lowest are kept."""
     places, lots = [], []

@@ -10,6 +10,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from oddrow.batches import nested_values
+
 T = TypeVar("T", bound=np.generic)
 
 
@@ -79,6 +81,9 @@ def _series(array: pa.Array) -> pl.Series:
 def _simplified(array: pa.Array) -> pl.Series:
     """Integers, 64-bit floats and instants stay as they are. All else becomes text."""
     kind = array.type
+    if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):
+        # polars has no zone for an offset such as +05:30. The instants stay the same.
+        return _series(array.cast(pa.timestamp(kind.unit, "UTC")))
     if pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_timestamp(kind):
         return _series(array)
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -92,7 +97,7 @@ def _simplified(array: pa.Array) -> pl.Series:
         return _series(array).dt.total_seconds(fractional=True)
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_boolean(kind):
         return _series(array).cast(pl.String)
-    return pl.Series("cell", [_spelled(cell) for cell in array.to_pylist()], dtype=pl.String)
+    return pl.Series("cell", [_spelled(cell) for cell in nested_values(array)], dtype=pl.String)
 
 
 def _spelled(cell: object) -> str | None:

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oddrow.batches import nested_values
 from oddrow.tables import arrays
 
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
@@ -26,7 +27,7 @@ def as_text(column: pa.Array) -> pa.Array:
             )
         return as_text(column.storage)
     if types.is_nested(kind):
-        return arrays.texts([None if value is None else to_json(value) for value in column.to_pylist()])
+        return arrays.texts([None if value is None else to_json(value) for value in nested_values(column)])
     if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
         return arrays.texts([None if value is None else value.hex() for value in column.to_pylist()])
     if types.is_duration(kind):
@@ -37,6 +38,13 @@ def as_text(column: pa.Array) -> pa.Array:
         return arrays.texts([None if value is None else _duration(value) for value in seconds])
     if types.is_interval(kind):
         return arrays.texts([None if value is None else _interval(*value) for value in column.to_pylist()])
+    if types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):
+        # Older releases of pyarrow look for an offset in the database of time zones, and fail.
+        offset = kind.tz.replace(":", "").ljust(5, "0")
+        ahead = int(f"{offset[0]}60") * (60 * int(offset[1:3]) + int(offset[3:]))
+        shift = arrays.texts([str(ahead)]).cast(pa.int64()).cast(pa.duration("s"))[0]
+        local = as_text(pc.add(column.cast(pa.timestamp(kind.unit)), shift))
+        return pc.replace_substring_regex(local, "(.)$", rf"\1{offset}")
     text = column.cast(pa.string())
     if types.is_timestamp(kind) or types.is_time(kind):
         return pc.replace_substring_regex(text, r"\.0+($|[Z+-])", r"\1")
