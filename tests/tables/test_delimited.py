@@ -188,3 +188,46 @@ def test_cells_and_lines_agree_with_the_standard_library(tmp_path_factory, rows,
     with patch.object(limits, "BLOCK_BYTES", block), patch.object(decoding, "_EVIDENCE_BYTES", 0):
         table = open_table(path, sep=sep, header_row=1, encoding="utf-8")
         assert list(zip(lines(table), *cells(table).values(), strict=True)) == expected
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_bad_byte_is_told_from_a_replacement_character(saved, small_batches, pack):
+    content = "a,b\r\n1,\ufffd é\r\n".encode() + b"1,x\r\n" * 500 + b"2,\xff\r\n"
+    with pytest.raises(OddrowError, match=r"line 503: .*--encoding"):
+        cells(open_table(saved(pack(content))))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("end", ["\x1a", "\r\n\x1a", "\r\n\x1a\x1a\x1a"])
+def test_the_end_of_file_byte_of_dos_is_no_cell(saved, encoding, end):
+    assert cells(open_table(saved((CLEAN.rstrip() + end).encode(encoding)))) == CELLS
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+@pytest.mark.parametrize("row", ["{},12.5", "7,{}", "7,{},12.5"])
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(saved, sep, row):
+    titles = ["title", "nut", '"big one', "bolt", "nut", "washer", 'nail 5"', "bolt"]
+    content = "".join(row.format(title).replace(",", sep) + "\n" for title in titles)
+    with pytest.raises(OddrowError, match=r"line 3: a quote opens a cell that ends on line 7"):
+        cells(open_table(saved(content)))
+
+
+@pytest.mark.parametrize("cell", ["1 High St\nLeeds,UK", "Ann\nFlat 2, Elm House\nHigh St, Leeds\nYork, UK"])
+def test_an_address_with_a_comma_on_each_line_is_one_cell(saved, cell):
+    assert cells(open_table(saved(f'id,address\n1,"{cell}"\n2,none\n')))["address"] == [cell, "none"]
+
+
+@pytest.mark.parametrize("row", ["{:>8}{:>8}\n", "{:<8}{}\n", "{} {}\n"])
+def test_spaces_between_columns_are_named(saved, row):
+    content = row.format("weight", "height") + "".join(row.format(50.5 + i, 1.75) for i in range(9))
+    with pytest.raises(OddrowError, match="spaces seem to be the separator"):
+        open_table(saved(content, "table.txt"))
+
+
+def test_single_spaces_can_separate(saved):
+    assert cells(open_table(saved('a b\n"x y" 1.5\n'), sep="space")) == {"a": ["x y"], "b": ["1.5"]}
+
+
+@pytest.mark.parametrize("value", ["Ann Lee", "2024-01-02 10:00:01.5", "12.5 kg"])
+def test_one_column_may_hold_spaces(saved, value):
+    assert cells(open_table(saved("the value\n" + f"{value}\n" * 9))) == {"the value": [value] * 9}

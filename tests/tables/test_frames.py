@@ -96,3 +96,8 @@ def test_no_rows():
 def test_refusals(frame, message):
     with pytest.raises(OddrowError, match=message):
         open_table(frame)
+
+
+def test_a_lazy_frame_of_long_text_and_wide_integers():
+    frame = pl.DataFrame({"text": ["longer than twelve bytes"] * 2, "n": pl.Series([1, 2], dtype=pl.Int128)})
+    assert cells(open_table(frame.lazy())) == {"text": frame["text"].to_list(), "n": ["1", "2"]}

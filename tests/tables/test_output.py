@@ -208,3 +208,10 @@ def test_no_output_inside_an_input_folder(tmp_path):
         with pytest.raises(OddrowError, match="input folder"):
             check_output(tmp_path / name, open_table(folder))
     check_output(tmp_path / "parts.parquet", open_table(folder))
+
+
+@pytest.mark.parametrize("name", ["x" * 300 + ".csv", "x" * 300 + "/out.csv", "loop.csv", "loop.csv/out.csv"])
+def test_a_name_that_the_system_refuses(tmp_path, name):
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    with pytest.raises(OddrowError, match=r"Cannot write .* Give another name"):
+        copy(pa.table({"a": [1]}), tmp_path / name)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from oddrow.batches import pick
+from oddrow.tables import limits
 
 
 class ReadOptions(TypedDict, total=False):
@@ -25,12 +26,23 @@ class ReadOptions(TypedDict, total=False):
 
 
 class Batch:
-    """Consecutive rows of a table, with their cells as given."""
+    """Consecutive rows of one file or frame, with their cells as given."""
+
+    file: str | None = None
+    """The file in which `lines` count, if the table has several."""
+    above: "Batch | None" = None
+    """The row of units that was set aside just before these rows."""
+    below: "Batch | None" = None
+    """The rows of totals that were set aside just after these rows."""
 
     def __init__(
-        self, cells: pa.RecordBatch, lines: NDArray[np.int64] | None = None, progress: float = 1.0
+        self,
+        cells: pa.RecordBatch,
+        lines: NDArray[np.int64] | None = None,
+        progress: float = 1.0,
+        nbytes: int | None = None,
     ) -> None:
-        self._cells = cells
+        self._cells, self._nbytes = cells, nbytes
         self.lines = lines
         """Where a person finds each row in their file, counted from 1. None if it is not a file."""
         self.progress = progress
@@ -42,6 +54,21 @@ class Batch:
     @property
     def cells(self) -> pa.RecordBatch:
         return self._cells
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the bytes of the whole rows, also where only some columns were asked for."""
+        return limits.nbytes(self.cells) if self._nbytes is None else self._nbytes
+
+    def part(self, rows: slice, columns: Sequence[str] | None = None) -> "Batch":
+        """Some of the rows, with all columns or just `columns`."""
+        cells = self.cells[rows] if columns is None else self.cells[rows].select(columns)
+        lines = None if self.lines is None else self.lines[rows]
+        return Batch(cells, lines, self.progress, self.nbytes * len(cells) // len(self))
+
+    def padded(self) -> pa.RecordBatch:
+        """The cells, with ragged rows made to fit instead of refused. For a few rows."""
+        return self.cells
 
     def picked(self, rows: NDArray[np.int64]) -> pa.RecordBatch:
         """The cells of some rows."""
@@ -59,6 +86,11 @@ class Table(ABC):
     """What was guessed or skipped. Complete after one full reading; further readings add nothing."""
     origin: Path | None = None
     """The file or folder that holds the rows, which no output may replace."""
+
+    @property
+    def origins(self) -> list[Path]:
+        """Every file or folder that holds some of the rows."""
+        return [self.origin] if self.origin else []
 
     @abstractmethod
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:

@@ -1,15 +1,14 @@
 """CSV, TSV and their like."""
 
+import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from oddrow.batches import pick
 from oddrow.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, ReadOptions, Table
@@ -19,17 +18,18 @@ from oddrow.tables.header import HEAD_ROWS, Row, counted, find_header, name_colu
 from oddrow.tables.records import Positions, Records, split_records
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
-_SPELLINGS = {word: sep for sep, word in _SEPARATORS.items()} | {"\\t": "\t"}
+_SPELLINGS = {word: sep for sep, word in _SEPARATORS.items()} | {"\\t": "\t", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:[\r\n]|$)', re.IGNORECASE)
 _SAMPLE_BYTES = 2**16
+_SNIFFED_CHARACTERS = 2**14
 
 
 class _Unparsed(Batch):
     """Parsing waits for the thread that needs the cells, and a sample needs those of few rows."""
 
-    def __init__(self, records: Records, parse: Callable[[Records], pa.RecordBatch]) -> None:
-        super().__init__(None, records.lines, records.progress)
-        self._records, self._parse = records, parse
+    def __init__(self, records: Records, table: "DelimitedTable", columns: Sequence[str] | None) -> None:
+        super().__init__(None, records.lines, records.progress, records.nbytes)
+        self._records, self._table, self._columns = records, table, columns
 
     def __len__(self) -> int:
         return len(self._records)
@@ -37,11 +37,20 @@ class _Unparsed(Batch):
     @property
     def cells(self) -> pa.RecordBatch:
         if self._cells is None:
-            self._cells = self._parse(self._records)
+            self._cells = self._table.parse(self._records, self._columns)
         return self._cells
 
+    def part(self, rows: slice, columns: Sequence[str] | None = None) -> Batch:
+        return _Unparsed(self._records[rows], self._table, self._columns if columns is None else columns)
+
+    def padded(self) -> pa.RecordBatch:
+        try:
+            return self.cells
+        except OddrowError:
+            return self._table.parse(self._records.padded(self._table.width), self._columns)
+
     def picked(self, rows: Positions) -> pa.RecordBatch:
-        return pick(self._parse(self._records[rows]), np.arange(len(rows)))
+        return self._table.parse(self._records[rows], self._columns, pa.string())
 
 
 class DelimitedTable(Table):
@@ -59,6 +68,7 @@ class DelimitedTable(Table):
 
         head = self._head(options.get("header_row") or (2 if declared else 1))
         self._header = find_header(head, self.name, options, self.note)
+        self.width = len(self._header.labels)
         names = name_columns(self._header, self._empty_columns(), self.note)
         self._positions = {name: position for position, name in names.items()}
         self.schema = pa.schema(
@@ -66,31 +76,37 @@ class DelimitedTable(Table):
         )
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
-        schema = arrays.select(self.schema, columns)
+        return (_Unparsed(records, self, columns) for records in self._body())
+
+    def parse(
+        self, records: Records, columns: Sequence[str] | None, kind: pa.DataType = arrays.CODED_TEXT
+    ) -> pa.RecordBatch:
+        schema = pa.schema([field.with_type(kind) for field in arrays.select(self.schema, columns)])
         positions = [self._positions[name] for name in schema.names]
-
-        def parse(records: Records) -> pa.RecordBatch:
-            return arrays.assemble(self._parse(records, positions), schema, len(records))
-
-        for records in self._body():
-            yield _Unparsed(records, parse)
+        return arrays.assemble(self._parse(records, positions, kind), schema, len(records))
 
     def _records(self, first_line: int) -> Iterator[Records]:
         for records in split_records(self._text.blocks(), self._sep, self.name, self.note):
             yield records[records.lines >= first_line]
 
     def _head(self, first_line: int) -> list[Row]:
-        filled = (records[~records.blank()] for records in self._records(first_line))
-        rows = (Row(int(line), part.cells(index)) for part in filled for index, line in enumerate(part.lines))
-        return list(islice((row for row in rows if row.filled), HEAD_ROWS))
+        head: list[Row] = []
+        size = 0
+        for records in self._records(first_line):
+            filled = records[~records.blank()]
+            rows = (Row(int(line), filled.cells(index)) for index, line in enumerate(filled.lines))
+            head += islice((row for row in rows if row.filled), HEAD_ROWS - len(head))
+            size += filled.nbytes
+            if len(head) == HEAD_ROWS or size > limits.BATCH_BYTES:
+                break
+        return head
 
     def _body(self) -> Iterator[Records]:
         skipped = 0
         for records in self._records(self._header.first_line):
             filled = records[~records.blank()]
             skipped += len(records) - len(filled)
-            for span in limits.spans(len(filled), len(self._header.labels)):
-                yield filled[span]
+            yield from filled.batches(self.width)
         if skipped:
             self.note(f"{self.name}: skipped {counted(skipped, 'empty row')}.")
 
@@ -99,14 +115,15 @@ class DelimitedTable(Table):
         empty = self._header.unlabelled
         body = self._body()
         while empty and (records := next(body, None)):
-            empty = [
-                position
-                for position, column in zip(empty, self._parse(records, empty), strict=True)
-                if not pc.any(pc.match_substring_regex(column.dictionary, r"\S")).as_py()
-            ]
+            # The last rows may be ragged totals.
+            parts = [records[: -limits.FOOT_ROWS], records[-limits.FOOT_ROWS :].padded(self.width)]
+            for part in filter(len, parts):
+                columns = zip(empty, self._parse(part, empty, arrays.CODED_TEXT), strict=True)
+                blank = (i for i, cells in columns if not any(map(str.strip, cells.dictionary.to_pylist())))
+                empty = list(blank)
         return empty
 
-    def _parse(self, records: Records, positions: Sequence[int]) -> list[pa.Array]:
+    def _parse(self, records: Records, positions: Sequence[int], kind: pa.DataType) -> list[pa.Array]:
         # A copy, as pyarrow's threads can abort the process at exit if they hold memory owned by Python.
         sink = pa.BufferOutputStream()
         sink.write(b"\n")  # Or pyarrow would strip a byte-order mark from the first cell.
@@ -114,14 +131,14 @@ class DelimitedTable(Table):
             sink.write(piece)
         block = sink.getvalue()
         wanted = [str(position) for position in positions]
-        names = [str(position) for position in range(len(self._header.labels))]
+        names = [str(position) for position in range(self.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=block.size + 1, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self._sep, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, arrays.CODED_TEXT),
+                    column_types=dict.fromkeys(names, kind),
                     include_columns=wanted or names[:1],
                     check_utf8=False,
                 ),
@@ -132,7 +149,7 @@ class DelimitedTable(Table):
         return list(batch.columns)
 
     def _ragged(self, records: Records, error: Exception) -> OddrowError:
-        width = len(self._header.labels)
+        width = self.width
         for index, line in enumerate(records.lines):
             found = len(records.cells(index))
             if found != width:
@@ -153,15 +170,19 @@ class DelimitedTable(Table):
 def _checked(sep: str) -> str:
     sep = _SPELLINGS.get(sep, sep)
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
-        raise OddrowError(f"--sep {sep!r} cannot separate cells. Give one ASCII character, or the word tab.")
+        raise OddrowError(f"--sep {sep!r} cannot separate cells. Give one ASCII character, or tab or space.")
     return sep
 
 
 def _sniff(sample: str, name: str) -> str:
-    unquoted = re.sub(r'(?<![^,;\t|\r\n])"(?:[^"]++|"")*+(?:"|$)', "x", sample)
-    lines = [line for line in re.split(r"[\r\n]+", unquoted) if line.strip()][:HEAD_ROWS]
-    candidates = [sep for sep in _SEPARATORS if 2 * sum(sep in line for line in lines) >= len(lines) > 0]
+    # clevercsv finds a separator even in a single column, and is slow to import, so it only breaks ties.
+    candidates = [sep for sep in _SEPARATORS if _splits_most_rows(sample, sep)]
     usual = "\t" if name.lower().removesuffix(".gz").endswith((".tsv", ".tab")) else ","
+    if not candidates and _is_spaced(sample):
+        raise OddrowError(
+            f"{name}: spaces seem to be the separator. Give --sep space if one space sets the cells apart, "
+            "or save the table as CSV if several do. If it has just one column, give --sep comma."
+        )
     if not candidates or (usual == "\t" and usual in candidates):
         return usual
     if len(candidates) == 1:
@@ -169,10 +190,23 @@ def _sniff(sample: str, name: str) -> str:
 
     import clevercsv
 
-    # Titles and long cells only confuse and slow the sniffer.
-    shown = [line[:2000] for line in lines if any(sep in line for sep in candidates)]
-    dialect = clevercsv.Sniffer().sniff("\n".join(shown), delimiters=candidates)
+    shown = sample[:_SNIFFED_CHARACTERS].replace("\0", "")
+    dialect = clevercsv.Sniffer().sniff(shown.rpartition("\n")[0] or shown, delimiters=candidates)
     if dialect is None or dialect.delimiter not in candidates:
         marks = " or ".join(_SEPARATORS[sep] for sep in candidates)
         raise OddrowError(f"{name}: cannot tell whether {marks} separates the cells. Give --sep.")
     return str(dialect.delimiter)
+
+
+def _splits_most_rows(sample: str, sep: str) -> bool:
+    rows = list(islice(filter(None, csv.reader(io.StringIO(sample, newline=""), delimiter=sep)), HEAD_ROWS))
+    return 2 * sum(len(row) > 1 for row in rows) >= len(rows) > 0
+
+
+def _is_spaced(sample: str) -> bool:
+    """Whether most lines have a run of spaces, or have as many words as the others and a decimal."""
+    lines = sample.splitlines()[:HEAD_ROWS]
+    runs = sum(bool(re.search(r"\S  +\S", line)) for line in lines)
+    decimals = sum(bool(re.search(r"\S -?\d+\.\d+(?: |$)", line)) for line in lines)
+    alike = len({len(line.split()) for line in lines[:-1]}) == 1
+    return len(lines) > 2 and (2 * runs > len(lines) or (alike and 2 * decimals > len(lines)))

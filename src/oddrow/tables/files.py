@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from oddrow.errors import OddrowError
 
@@ -53,11 +53,14 @@ class File:
                 self.magic = stream.read(16)
 
     @contextmanager
-    def unpacked(self) -> Iterator[tuple[BinaryIO | gzip.GzipFile, BinaryIO]]:
+    def unpacked(self) -> Iterator[tuple[BinaryIO, BinaryIO]]:
         """The content, without gzip if it has any, and the stream of stored bytes beneath it."""
         self.check_unchanged()
         with reading(self.name), self.path.open("rb") as raw:
-            yield gzip.GzipFile(fileobj=raw) if self.magic.startswith(b"\x1f\x8b") else raw, raw
+            yield (
+                cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if self.magic.startswith(b"\x1f\x8b") else raw,
+                raw,
+            )
         self.check_unchanged()
 
     def _copy(self, pipe: BinaryIO) -> Path:

@@ -1,7 +1,7 @@
 """Tables that are already in memory: pandas, polars and Arrow."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -20,15 +20,17 @@ class FrameTable(Table):
         self.name, self.notices = name, []
         self.schema = arrays.workable_schema(table.schema)
         self._table = table
+        spans = limits.spans(len(table), len(self.schema), lambda span: limits.nbytes(table[span]))
+        self._spans = [(span, limits.nbytes(table[span])) for span in spans]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         schema = arrays.select(self.schema, columns)
         table, total = self._table.select(schema.names), self._table.num_rows
-        for span in limits.spans(total, len(self.schema)):
+        for span, size in self._spans:
             rows = span.stop - span.start
             parts = zip(table.slice(span.start, rows).columns, schema.types, strict=True)
             cells = arrays.assemble([_joined(column, kind) for column, kind in parts], schema, rows)
-            yield Batch(cells, progress=span.stop / total)
+            yield Batch(cells, progress=span.stop / total, nbytes=size)
 
 
 def open_frame(source: Any) -> Table:
@@ -36,13 +38,17 @@ def open_frame(source: Any) -> Table:
         if _is_a(source, "pandas", "DataFrame"):
             return FrameTable(_from_pandas(source))
         if _is_a(source, "polars", "LazyFrame"):
-            return _spooled(source.collect_batches())
+            parts = (
+                batch for frame in source.collect_batches() for batch in _from_polars(frame).to_batches()
+            )
+            return _spooled(_from_polars(source.collect_schema().to_frame()).schema, parts)
         if _is_a(source, "polars", "DataFrame"):
             return FrameTable(_from_polars(source))
         if isinstance(source, pa.Table | pa.RecordBatch):
             return FrameTable(pa.table(source))
         if hasattr(source, "__arrow_c_stream__"):
-            return _spooled(source)
+            reader = pa.RecordBatchReader.from_stream(source)
+            return _spooled(reader.schema, reader)
     except (OddrowError, MemoryError):
         raise
     except Exception as error:  # A lazy frame or a stream runs the caller's code, which may raise anything.
@@ -65,12 +71,11 @@ def _joined(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array:
     return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
-def _spooled(source: object) -> Table:
-    reader = pa.RecordBatchReader.from_stream(source)
-    limits.check_names(reader.schema.names, _NAME)
+def _spooled(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Table:
+    limits.check_names(schema.names, _NAME)
     table = SpooledTable(_NAME)
-    table.schema = arrays.workable_schema(reader.schema)
-    table.extend(reader)
+    table.schema = arrays.workable_schema(schema)
+    table.extend(batches)
     return table
 
 

@@ -11,12 +11,13 @@ from oddrow.tables.decoding import Text
 from oddrow.tables.files import File
 from oddrow.tables.loose import LooseTable
 from oddrow.tables.records import Records, split_records
+from oddrow.tables.spool import Spool
 
 _REMEDY = 'JSON Lines holds one whole object, such as {"amount": 12}, on each line.'
 
 
-def open_json_lines(file: File, options: ReadOptions) -> Table:
-    table = LooseTable(file.name)
+def open_json_lines(file: File, options: ReadOptions, spool: Spool) -> Table:
+    table = LooseTable(file.name, spool)
     table.origin = file.origin
     blocks = Text(file, options.get("encoding"), table.note).blocks()
     for block in split_records(blocks, " ", file.name, table.note, quoted=False):

@@ -1,13 +1,21 @@
 """How large a batch is, and what a table may hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
+import pyarrow as pa
+
 from oddrow.errors import OddrowError
+from oddrow.tables import arrays
 
 BATCH_ROWS = 65_536
 BATCH_CELLS = 3_000_000
+BATCH_BYTES = 32 * 2**20
 BLOCK_BYTES = 8 * 2**20
+
+FOOT_ROWS = 8
+"""At most so many rows of totals are set aside."""
 
 MAX_COLUMNS = 20_000
 MAX_ROW_BYTES = 32 * 2**20
@@ -19,11 +27,34 @@ def batch_rows(width: int) -> int:
     return min(BATCH_ROWS, BATCH_CELLS // max(width, 1))
 
 
-def spans(rows: int, width: int) -> Iterator[slice]:
-    """Cut `rows` rows into as few batches as will do, of about equal size."""
+def spans(rows: int, width: int, size: Callable[[slice], int] | None = None) -> Iterator[slice]:
+    """Cut `rows` rows into batches of about equal length, and halve those whose `size` is too many bytes."""
+
+    def halved(start: int, stop: int) -> Iterator[slice]:
+        if size and stop - start > 1 and size(slice(start, stop)) > BATCH_BYTES:
+            yield from halved(start, (start + stop) // 2)
+            yield from halved((start + stop) // 2, stop)
+        else:
+            yield slice(start, stop)
+
     count = -(-rows // batch_rows(width))
-    edges = [0, *(rows * (index + 1) // count for index in range(count))]
-    return (slice(start, stop) for start, stop in pairwise(edges))
+    for start, stop in pairwise([0, *(rows * (index + 1) // count for index in range(count))]):
+        yield from halved(start, stop)
+
+
+def nbytes(cells: pa.RecordBatch | pa.Table) -> int:
+    """About how many bytes the rows take, with dictionaries undone."""
+    return sum(_nbytes(chunk) for column in cells.columns for chunk in getattr(column, "chunks", [column]))
+
+
+def _nbytes(column: pa.Array) -> int:
+    # pyarrow counts the whole dictionary of a slice, and in version 21 cannot measure views.
+    if pa.types.is_dictionary(column.type):
+        return len(column) * _nbytes(column.dictionary) // max(len(column.dictionary), 1)
+    if column.type in (pa.string_view(), pa.binary_view()) and len(column):
+        views = np.frombuffer(column.buffers()[1], np.int32, 4 * len(column), 16 * column.offset)
+        return int(views[::4].sum(dtype=np.int64)) + 4 * len(column)
+    return int(arrays.conform(column, arrays.workable_type(column.type)).nbytes)
 
 
 def check_width(width: int, place: str) -> None:

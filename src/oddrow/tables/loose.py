@@ -11,14 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from oddrow.tables import arrays, limits
-from oddrow.tables.spool import SpooledTable
+from oddrow.tables.spool import Spool, SpooledTable
 
 
 class LooseTable(SpooledTable):
     """Cells are kept as text, and a column gets the narrowest type that holds all of them exactly."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, spool: Spool | None = None) -> None:
+        super().__init__(name, spool)
         self.schema = pa.schema([])
         self._types: dict[str, set[type]] = {}
         self._largest: dict[str, int] = {}

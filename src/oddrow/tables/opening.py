@@ -8,6 +8,7 @@ from typing import Unpack
 from oddrow.errors import OddrowError
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.files import File, reading
+from oddrow.tables.spool import Spool
 
 _URI = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _MAGIC = {
@@ -95,7 +96,7 @@ def _open_path(name: str, options: ReadOptions) -> Table:
     if form == "JSON Lines":
         from oddrow.tables.json_lines import open_json_lines
 
-        return open_json_lines(source, options)
+        return open_json_lines(source, options, Spool())
 
     from oddrow.tables.delimited import DelimitedTable
 

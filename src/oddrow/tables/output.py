@@ -1,5 +1,6 @@
 """Writing batches to a file in the format that its extension names."""
 
+import errno
 import gzip
 import os
 import sys
@@ -29,17 +30,15 @@ class Output(Protocol):
 
 
 def _refuse_overwriting(path: StrPath, source: Table) -> None:
-    origin = source.origin
-    if origin is None:
-        return
     target = Path(os.path.realpath(path))
-    if _same(target, origin):
-        raise OddrowError(f"{path} is the input itself. Write to another file.")
-    if origin.is_dir() and (
-        any(_same(folder, origin) for folder in (*target.parents, Path(path).parent))
-        or any(_same(target, member) for member in origin.rglob("*"))
-    ):
-        raise OddrowError(f"{path} would be part of the input folder {source.name}. Write to another folder.")
+    for origin in source.origins:
+        if _same(target, origin):
+            raise OddrowError(f"{path} is the input itself. Write to another file.")
+        if origin.is_dir() and (
+            any(_same(folder, origin) for folder in (*target.parents, Path(path).parent))
+            or any(_same(target, member) for member in origin.rglob("*"))
+        ):
+            raise OddrowError(f"{path} would be part of the input folder {origin}. Write to another folder.")
 
 
 def check_output(path: StrPath, source: Table) -> None:
@@ -54,6 +53,13 @@ def check_destination(path: StrPath, source: Table) -> None:
     """Raise if no file can be written at `path`, or if that would change the table that is being read."""
     if os.fspath(path) == "-":
         raise OddrowError("Only rows can be written to standard output. Name a file for a model or a report.")
+    if "\0" in os.fspath(path):
+        raise OddrowError(f"{os.fspath(path)!r} is not a file name. Name a file to write.")
+    try:
+        Path(path).stat()
+    except OSError as error:
+        if error.errno in (errno.ENAMETOOLONG, errno.ELOOP):
+            raise OddrowError(f"Cannot write {path}: {error.strerror}. Give another name.") from error
     _refuse_overwriting(path, source)
     target = Path(os.path.realpath(path))
     if not os.path.isdir(target.parent):  # noqa: PTH112 (the method raises where access is denied)

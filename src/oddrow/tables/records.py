@@ -40,6 +40,25 @@ class Records:
             self.block, self.sep, self.starts[which], self.ends[which], self.lines[which], self.progress
         )
 
+    @property
+    def nbytes(self) -> int:
+        return int((self.ends - self.starts).sum())
+
+    def batches(self, width: int) -> Iterator["Records"]:
+        return (self[span] for span in limits.spans(len(self), width, lambda span: self[span].nbytes))
+
+    def padded(self, width: int) -> "Records":
+        """The records with `width` cells each. Missing ones are empty, and surplus ones join the last."""
+        texts = []
+        for cells in map(self.cells, range(len(self))):
+            cells += [""] * (width - len(cells))
+            cells[width - 1 :] = [self.sep.join(cells[width - 1 :]).rstrip(self.sep)]
+            texts.append(
+                (self.sep.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n").encode()
+            )
+        edges = np.cumsum([0, *map(len, texts)])
+        return Records(b"".join(texts), self.sep, edges[:-1], edges[1:], self.lines, self.progress)
+
     def pieces(self) -> Iterator[memoryview]:
         """The bytes of the records, in as few pieces as their gaps allow."""
         gap = self.starts[1:] != self.ends[:-1]
@@ -53,7 +72,8 @@ class Records:
         return self.block[self.starts[index] : self.ends[index]].decode().rstrip("\r\n")
 
     def cells(self, index: int) -> list[str]:
-        """One record, cut short past the limit on columns. Slow: for the head and for messages."""
+        """One record, cut short past the limit on columns. Slow: for the head, the foot and messages."""
+        # pyarrow must know the number of cells beforehand, and `csv` refuses a cell of over 128 KiB.
         sep = re.escape(self.sep)
         found = re.finditer(f'{sep}(?:"((?:[^"]++|"")*+)")?([^{sep}]*)', self.sep + self.text(index))
         return [
@@ -85,9 +105,10 @@ def split_records(
     """Regroup blocks of UTF-8 into whole records. Without `quoted`, every line is a record."""
     rest, line, noted = b"", 1, False
     for fresh, progress in chain(blocks, [(None, 1.0)]):
-        if fresh is None and not rest:
+        if fresh is None and not rest.rstrip(b"\x1a"):
             return
-        block = rest + (b"\n" if fresh is None else fresh)
+        # DOS programs end a file with Ctrl-Z.
+        block = rest.rstrip(b"\x1a") + b"\n" if fresh is None else rest + fresh
         data = np.frombuffer(block, np.uint8)
         breaks = _line_breaks(block, data)
         quotes = _active_quotes(data, sep) if quoted and b'"' in block else breaks[:0]
@@ -96,9 +117,14 @@ def split_records(
         edges = np.append(0, ends)
         lines = line + np.append(0, closing + 1)
 
-        for first, last in np.searchsorted(
-            breaks, _closed_early(data, quotes[: np.searchsorted(quotes, edges[-1])], sep)
-        ):
+        pairs = quotes[: np.searchsorted(quotes, edges[-1])].reshape(-1, 2)
+        if len(closing) < len(breaks) and (stray := _stray_quotes(block, pairs, breaks, sep)):
+            raise OddrowError(
+                f"{name}, line {line + stray[0]}: a quote opens a cell that ends on line {line + stray[1]}, "
+                "but each of these lines looks like a row. Remove the quotes, or put each cell that holds "
+                'one in quotes and write it twice ("").'
+            )
+        for first, last in np.searchsorted(breaks, _closed_early(data, pairs, sep)):
             if first != last:
                 raise _unclosed(name, line + first)
             if not noted:
@@ -159,9 +185,29 @@ def _active_quotes(data: Bytes, sep: str) -> Positions:
     return np.array(active, np.int64)
 
 
-def _closed_early(data: Bytes, quotes: Positions, sep: str) -> Positions:
+def _stray_quotes(block: bytes, pairs: Positions, breaks: Positions, sep: str) -> tuple[int, int] | None:
+    """The lines, from 0, of two quotes that enclose whole rows, as `"big one` and a later `5"` do."""
+    mark = sep.encode()
+    lines = np.searchsorted(breaks, pairs)
+    spanning = lines[:, 0] < lines[:, 1]
+    pairs, lines = pairs[spanning], lines[spanning]
+    separators = np.flatnonzero(np.frombuffer(block, np.uint8) == mark[0])
+    starts = np.append(0, breaks + 1)
+    counts = np.diff(np.searchsorted(separators, starts))
+    enclosed = np.diff(np.searchsorted(separators, pairs))[:, 0]
+    # Real cells seldom hold a tab, but an address of two or three lines may have a comma on each.
+    suspect = (counts[lines[:, 0]] == counts[lines[:, 1]]) & (enclosed >= (1 if sep == "\t" else 3))
+    for (start, end), (first, last) in zip(pairs[suspect].tolist(), lines[suspect].tolist(), strict=True):
+        filled = np.diff(starts[first : last + 2]) > 2
+        alike = counts[first : last + 1][filled] == counts[first]
+        prose = sep != "\t" and 2 * block.count(mark + b" ", start, end) > block.count(mark, start, end)
+        if alike.all() and block.count(mark, start, end) == counts[first] * (len(alike) - 1) and not prose:
+            return first, last
+    return None
+
+
+def _closed_early(data: Bytes, pairs: Positions, sep: str) -> Positions:
     """The pairs of quotes that are followed by more text in the same cell. Shape (pairs, 2)."""
-    pairs = quotes.reshape(-1, 2)
     pairs = pairs[np.flatnonzero(~_among(data.take(pairs[:, 1] + 1), f'{sep}"\r\n'))]
     after = pairs[:, 1] + 1
     padded = (data[after] == ord(" ")) & _among(data.take(after + 1, mode="clip"), f"{sep} \r\n")
