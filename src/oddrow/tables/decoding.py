@@ -16,7 +16,7 @@ _EVIDENCE_BYTES = 2**16
 
 # Marks a bad byte with a lone surrogate. The "replace" handler's mark can also stand in a valid file.
 _BAD_BYTE = "\udfff"
-codecs.register_error("oddrow.mark", lambda error: (_BAD_BYTE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("oddrow.mark", lambda error: (_BAD_BYTE, error.end))
 
 
 class Text:

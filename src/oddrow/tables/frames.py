@@ -57,7 +57,7 @@ def open_frame(source: Any) -> Table:
         ) from error
     raise OddrowError(
         f"Cannot read a {type(source).__name__} as a table. "
-        "Give a path, a database URI, or a pandas, polars or Arrow table."
+        "Give a path or a list of paths, a database URI, or a pandas, polars or Arrow table."
     )
 
 

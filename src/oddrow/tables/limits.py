@@ -29,17 +29,17 @@ def batch_rows(width: int) -> int:
 
 def spans(rows: int, width: int, size: Callable[[slice], int] | None = None) -> Iterator[slice]:
     """Cut `rows` rows into batches of about equal length, and halve those whose `size` is too many bytes."""
-
-    def halved(start: int, stop: int) -> Iterator[slice]:
-        if size and stop - start > 1 and size(slice(start, stop)) > BATCH_BYTES:
-            yield from halved(start, (start + stop) // 2)
-            yield from halved((start + stop) // 2, stop)
-        else:
-            yield slice(start, stop)
-
     count = -(-rows // batch_rows(width))
     for start, stop in pairwise([0, *(rows * (index + 1) // count for index in range(count))]):
-        yield from halved(start, stop)
+        yield from _halved(start, stop, size) if size else [slice(start, stop)]
+
+
+def _halved(start: int, stop: int, size: Callable[[slice], int]) -> Iterator[slice]:
+    if stop - start > 1 and size(slice(start, stop)) > BATCH_BYTES:
+        yield from _halved(start, (start + stop) // 2, size)
+        yield from _halved((start + stop) // 2, stop, size)
+    else:
+        yield slice(start, stop)
 
 
 def nbytes(cells: pa.RecordBatch | pa.Table) -> int:

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from oddrow.errors import OddrowError
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.files import File, reading
+from oddrow.tables.header import counted
 from oddrow.tables.spool import Spool
 
 _URI = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
@@ -34,14 +36,16 @@ _OPTIONS = {
 
 
 def open_table(source: object, **options: Unpack[ReadOptions]) -> Table:
-    """Open a path, "-" for standard input, a database URI, or a pandas, polars or Arrow table."""
+    """Open a path or a list of them, "-" for standard input, a database URI, or a table in memory."""
     if isinstance(source, Table):
         _check_options(options, "a table that is already open")
         return source
     if isinstance(source, str) and (uri := _URI.match(source)):
         return _open_uri(source, uri[1].lower().partition("+")[0], options)
     if isinstance(source, str | os.PathLike):
-        return _open_path(os.fsdecode(source), options)
+        return _open_paths([os.fsdecode(source)], options)
+    if isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source):
+        return _open_paths([os.fsdecode(path) for path in source], options)
 
     from oddrow.tables.frames import open_frame
 
@@ -66,7 +70,35 @@ def _open_uri(uri: str, scheme: str, options: ReadOptions) -> Table:
     )
 
 
-def _open_path(name: str, options: ReadOptions) -> Table:
+def _open_paths(names: Sequence[str], options: ReadOptions) -> Table:
+    # A pattern such as *.xlsx also matches the file that Excel keeps beside an open workbook.
+    names = [name for name in names if not Path(name).name.startswith("~$")] or names
+    named: list[tuple[str, Path]] = []
+    folders: list[Path] = []
+    notices: list[str] = []
+    for name, path in zip(names, map(_path, names), strict=True):
+        with reading(name):
+            members = _members(path, notices) if name != "-" and path.is_dir() else []
+        named += [(str(member), member) for member in members] or [(name, path)]
+        folders += [path.absolute()] if members else []
+    _refuse_repeats(named)
+    sources = [
+        File(None, "standard input") if n == "-" else p if p.is_dir() else File(p, n) for n, p in named
+    ]
+    forms = [_format(source) if isinstance(source, File) else "Parquet" for source in sources]
+    _check_options(options, *dict.fromkeys(forms))
+    spool = Spool()
+    parts = [_open_file(source, form, options, spool) for source, form in zip(sources, forms, strict=True)]
+    if len(parts) == 1 and not folders:
+        return parts[0]
+
+    from oddrow.tables.several import SeveralTable
+
+    more = f" and {counted(len(parts) - 1, 'more file')}"
+    return SeveralTable(names[0] if len(names) == 1 else parts[0].name + more, parts, folders, notices)
+
+
+def _path(name: str) -> Path:
     if not name or "\0" in name:
         raise OddrowError(f"{name!r} is not a file name. Name the table to read.")
     if re.search(r":.*@|password\s*=", name, re.IGNORECASE) and not os.path.lexists(name):
@@ -74,21 +106,57 @@ def _open_path(name: str, options: ReadOptions) -> Table:
             "There is no such file, and its name is not shown since it may hold a password. "
             "Write a database as postgresql://user:password@host/database."
         )
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (the method raises for an unknown user)
-    source: File | Path
-    with reading(name):
-        source = File(None, "standard input") if name == "-" else path if path.is_dir() else File(path, name)
-    form = _format(source) if isinstance(source, File) else "Parquet"
-    _check_options(options, form)
+    if _URI.match(name):
+        raise OddrowError("An address cannot be one of several files. Give it alone.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (the method raises for an unknown user)
 
+
+def _members(folder: Path, notices: list[str]) -> list[Path]:
+    """The CSV, Excel and JSON Lines files of a folder. None if it is for the Parquet reader."""
+    found: dict[Path, str | None] = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if "=" in name or not name.startswith(("_", "."))]
+        for path in (Path(parent, name) for name in names if not name.startswith((".", "~$"))):
+            form = found[path] = _named_format(path.name)
+            if form == "Parquet" or (
+                not form and path.is_file() and File(path, str(path)).magic[:4] == b"PAR1"
+            ):
+                return []
+    # Beside other tables, such files are notes or metadata.
+    doubtful = sorted(
+        path for path in found if path.name.lower().removesuffix(".gz").endswith((".txt", ".json"))
+    )
+    tables = sorted(
+        path for path, form in found.items() if form not in (None, "SQLite") and path not in doubtful
+    )
+    members = [p for p in tables if p.parent == folder] or [p for p in doubtful if p.parent == folder]
+    if tables and not members:
+        raise OddrowError(f"{folder} has tables only in its subfolders. Name those, or the files in them.")
+    skipped = sorted({path.relative_to(folder).parts[0] for path in found.keys() - members} - {"_SUCCESS"})
+    if members and skipped:
+        shown = ", ".join(skipped[:3]) + (", ..." if len(skipped) > 3 else "")
+        notices.append(f"{folder}: read {counted(len(members), 'file')} and skipped {shown}.")
+    return members
+
+
+def _refuse_repeats(named: Sequence[tuple[str, Path]]) -> None:
+    seen: dict[object, str] = {}
+    for name, path in named:
+        with reading(name):
+            status = None if name == "-" else path.stat()
+        # Some network drives give every file the number zero.
+        identity = status and (status.st_dev, status.st_ino or path.resolve())
+        if identity in seen:
+            alias = "" if seen[identity] == name else f", also as {seen[identity]}"
+            raise OddrowError(f"{name} is given twice{alias}. Name each file once.")
+        seen[identity] = name
+
+
+def _open_file(source: File | Path, form: str, options: ReadOptions, spool: Spool) -> Table:
     if form == "Parquet" or isinstance(source, Path):
         from oddrow.tables.parquet import ParquetTable
 
         return ParquetTable(source)
-    if form == "Excel":
-        from oddrow.tables.excel import ExcelTable
-
-        return ExcelTable(source, options)
     if form == "SQLite":
         from oddrow.tables.sqlite import open_sqlite
 
@@ -96,17 +164,28 @@ def _open_path(name: str, options: ReadOptions) -> Table:
     if form == "JSON Lines":
         from oddrow.tables.json_lines import open_json_lines
 
-        return open_json_lines(source, options, Spool())
+        return open_json_lines(source, options, spool)
+
+    from oddrow.tables.trimmed import TrimmedTable
+
+    if form == "Excel":
+        from oddrow.tables.excel import ExcelTable
+
+        return TrimmedTable(ExcelTable(source, options), not options.get("no_header"))
 
     from oddrow.tables.delimited import DelimitedTable
 
-    return DelimitedTable(source, options)
+    return TrimmedTable(DelimitedTable(source, options), not options.get("no_header"))
+
+
+def _named_format(name: str) -> str | None:
+    name = name.lower().removesuffix(".gz")
+    return next((form for form, endings in _EXTENSIONS.items() if name.endswith(endings)), None)
 
 
 def _format(file: File) -> str:
     """By the first bytes, since pipes have no extension, and then by the extension."""
-    name = file.name.lower().removesuffix(".gz")
-    named = next((form for form, endings in _EXTENSIONS.items() if name.endswith(endings)), None)
+    named = _named_format(file.name)
     for magic, form in _MAGIC.items():
         # PAR1 can also be the name of a first column.
         if file.magic.startswith(magic) and not (form == "Parquet" and named == "CSV"):
@@ -117,15 +196,16 @@ def _format(file: File) -> str:
         return "JSON Lines" if re.match(rb'(\xef\xbb\xbf)?[\s[]*\{\s*"', stream.read(256)) else "CSV"
 
 
-def _check_options(options: ReadOptions, form: str) -> None:
+def _check_options(options: ReadOptions, *forms: str) -> None:
+    known = {option for form in forms for option in _OPTIONS.get(form, ())}
     for option, value in options.items():
         if option not in ReadOptions.__annotations__:
             raise OddrowError(
                 f"There is no option {option!r}. Reading takes {', '.join(ReadOptions.__annotations__)}."
             )
-        if value is not None and value is not False and option not in _OPTIONS.get(form, ()):
+        if value is not None and value is not False and option not in known:
             flag = "table" if option == "table_name" else option.replace("_", "-")
-            raise OddrowError(f"--{flag} does not apply to {form}. Leave it out.")
+            raise OddrowError(f"--{flag} does not apply to {' or '.join(forms)}. Leave it out.")
     header_row = options.get("header_row")
     if header_row is not None and (not isinstance(header_row, int) or header_row < 1):
         raise OddrowError(f"--header-row {header_row}: give the number of a line, counted from 1.")

@@ -112,13 +112,16 @@ def split_records(
         data = np.frombuffer(block, np.uint8)
         breaks = _line_breaks(block, data)
         quotes = _active_quotes(data, sep) if quoted and b'"' in block else breaks[:0]
-        closing = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        quotes_before = np.searchsorted(quotes, breaks)
+        closing = np.flatnonzero(quotes_before & 1 == 0)
         ends = breaks[closing] + 1
         edges = np.append(0, ends)
         lines = line + np.append(0, closing + 1)
 
         pairs = quotes[: np.searchsorted(quotes, edges[-1])].reshape(-1, 2)
-        if len(closing) < len(breaks) and (stray := _stray_quotes(block, pairs, breaks, sep)):
+        spanning = quotes_before[(quotes_before & 1 == 1) & (quotes_before < pairs.size)] // 2
+        spanning = spanning[np.diff(spanning, prepend=-1) > 0]
+        if stray := _stray_quotes(block, pairs[spanning], breaks, sep):
             raise OddrowError(
                 f"{name}, line {line + stray[0]}: a quote opens a cell that ends on line {line + stray[1]}, "
                 "but each of these lines looks like a row. Remove the quotes, or put each cell that holds "
@@ -187,21 +190,22 @@ def _active_quotes(data: Bytes, sep: str) -> Positions:
 
 def _stray_quotes(block: bytes, pairs: Positions, breaks: Positions, sep: str) -> tuple[int, int] | None:
     """The lines, from 0, of two quotes that enclose whole rows, as `"big one` and a later `5"` do."""
+    lines, starts = np.searchsorted(breaks, pairs), np.append(0, breaks + 1)
+    # They would enclose at least a row's worth of cells, which rules out most pairs at little cost.
+    long = 4 * (pairs[:, 1] - pairs[:, 0]) > breaks[lines[:, 1]] - starts[lines[:, 0]]
+    if not long.any():
+        return None
     mark = sep.encode()
-    lines = np.searchsorted(breaks, pairs)
-    spanning = lines[:, 0] < lines[:, 1]
-    pairs, lines = pairs[spanning], lines[spanning]
     separators = np.flatnonzero(np.frombuffer(block, np.uint8) == mark[0])
-    starts = np.append(0, breaks + 1)
     counts = np.diff(np.searchsorted(separators, starts))
     enclosed = np.diff(np.searchsorted(separators, pairs))[:, 0]
     # Real cells seldom hold a tab, but an address of two or three lines may have a comma on each.
-    suspect = (counts[lines[:, 0]] == counts[lines[:, 1]]) & (enclosed >= (1 if sep == "\t" else 3))
+    suspect = long & (enclosed >= (1 if sep == "\t" else 3)) & (counts[lines[:, 0]] == counts[lines[:, 1]])
     for (start, end), (first, last) in zip(pairs[suspect].tolist(), lines[suspect].tolist(), strict=True):
-        filled = np.diff(starts[first : last + 2]) > 2
-        alike = counts[first : last + 1][filled] == counts[first]
-        prose = sep != "\t" and 2 * block.count(mark + b" ", start, end) > block.count(mark, start, end)
-        if alike.all() and block.count(mark, start, end) == counts[first] * (len(alike) - 1) and not prose:
+        filled = counts[first : last + 1][np.diff(starts[first : last + 2]) > 2]
+        inside = block.count(mark, start, end)
+        prose = sep != "\t" and 2 * block.count(mark + b" ", start, end) > inside
+        if (filled == counts[first]).all() and inside == counts[first] * (len(filled) - 1) and not prose:
             return first, last
     return None
 
