@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import oddrow
-from oddrow.findings.blame import ODD
+from oddrow.checks.attribution import ODD
 
 
 def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -13,8 +13,8 @@ from benchmarks.papers.rivals.cnb import cnb
 from benchmarks.papers.rivals.coded import Coded
 from benchmarks.papers.rivals.fpof import fpof
 from benchmarks.papers.rivals.single_type import isolation_forest
+from oddrow.core.encoded import Encoded
 from oddrow.detectors import AMCEM, Detector, Holoentropy
-from oddrow.detectors.base import Encoded
 
 BASE = {"rows": 20_000, "columns": 10, "share": 0.02}
 SWEEPS = {

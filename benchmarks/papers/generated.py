@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.papers.tasks import TRAINING_SHARE, Task, shuffled
-from oddrow.detectors.base import Encoded, Feature
+from oddrow.core.encoded import Encoded, Feature
 
 NOISE = 5.0
 """The paper gives no range. This one was fixed before any run; a cluster's coordinates have variance 1."""

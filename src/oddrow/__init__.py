@@ -3,14 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from oddrow.errors import OddrowError, OddrowNotice
+from oddrow.core.errors import OddrowError, OddrowNotice
 
 if TYPE_CHECKING:
     from oddrow import detectors
-    from oddrow.api import fit, scan, schema
+    from oddrow.api import fit, load, scan, schema
     from oddrow.columns.schema import Schema
-    from oddrow.model import Model, load
-    from oddrow.result import Result
+    from oddrow.objects import Model, Result
 
 __all__ = [
     "Model",
@@ -30,9 +29,9 @@ _HOMES = {
     "scan": "api",
     "schema": "api",
     "Schema": "columns.schema",
-    "Model": "model",
-    "load": "model",
-    "Result": "result",
+    "Model": "objects",
+    "load": "api",
+    "Result": "objects",
 }
 
 

@@ -1,5 +1,6 @@
 """oddrow as a scikit-learn outlier detector. As is the custom there, a lower score is odder."""
 
+import os
 from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, Self
@@ -10,51 +11,51 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from oddrow.api import fit
-from oddrow.columns.base import Notation
-from oddrow.detectors import DEFAULT, Detector
-from oddrow.detectors.base import Floats, Ints
-from oddrow.findings.flags import Quota
+from oddrow.core.arrays import Floats, Ints
+from oddrow.detectors import Detector
+from oddrow.engine.local import LocalSource, Run
+from oddrow.settings import Settings
 from oddrow.tables import Table, open_table
 
 
 class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the odd rows of an array, or of a raw frame with text, dates and blanks.
 
-    `method`, `types` and `ignore` are those of `oddrow.fit`, and `random_state` gives its seed.
-    `contamination` is the share of the training rows to call outliers; with None, the evidence decides.
+    `method`, `types`, `ignore` and `config` are those of `oddrow.fit`, and `random_state` gives its seed.
+    `contamination` is the share of the training rows to call outliers; with None, the findings decide.
 
     After `fit`, `model_` is the `oddrow.Model`, and `offset_` the score below which a row is an outlier.
     """
 
     def __init__(
         self,
-        method: str | Detector = DEFAULT,
+        method: str | Detector | None = None,
         *,
         contamination: float | None = None,
         types: Mapping[str, str] | None = None,
-        ignore: Collection[str] = (),
+        ignore: Collection[str] | None = None,
+        config: str | os.PathLike[str] | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.contamination = contamination
         self.types = types
         self.ignore = ignore
+        self.config = config
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn what is usual in `X`. `y` is not used."""
-        quota, table = Quota(contamination=self.contamination), self._table(X, reset=True)
-        self.model_ = fit(table, self.method, self.types, self.ignore, self._seed())
-        self.offset_ = -self.model_.calibration.threshold
-        if quota.given:
-            scores = self._oddness(table)
-            self.offset_ = -quota.cut([scores], len(scores), self.model_.scorer.floor()).score
+        settings = Settings.of(["Flagging"], self.config, contamination=self.contamination)
+        table = self._table(X, reset=True)
+        self.model_ = fit(table, self.method, self.types, self.ignore, self._seed(), config=self.config)
+        self.offset_ = -self._run(table, Settings(contamination=settings.contamination)).cut().score
         return self
 
     def score_samples(self, X: Any) -> Floats:
         """oddrow's scores, negated. Shape (rows,)."""
         check_is_fitted(self, "model_")
-        return -self._oddness(self._table(X, reset=False))
+        return -np.concatenate([[], *self._run(self._table(X, reset=False), Settings()).scores()])
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for an outlier. Shape (rows,)."""
@@ -91,8 +92,5 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         ]
         return open_table(pl.DataFrame(columns))
 
-    def _oddness(self, table: Table) -> Floats:
-        """The scores of `Model.score`, without the cost of wording its reasons."""
-        judge = self.model_.judge(self.model_.schema_for(table, Notation()))
-        batches = table.batches(list(judge.schema.kinds))
-        return np.concatenate([[], *(judge.scores(judge.schema.encode(batch.cells)) for batch in batches)])
+    def _run(self, table: Table, settings: Settings) -> Run:
+        return Run.score(self.model_.plan, LocalSource.open(table, settings), settings)

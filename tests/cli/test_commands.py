@@ -127,7 +127,7 @@ def test_markup_and_control_codes_do_nothing_to_the_terminal(run, table_t):
         ("scan t.csv --id nobody", "--id names the column"),
         ("scan t.csv --type amount", "COL=KIND"),
         ("scan t.csv --method forest", "is not a method"),
-        ("scan t.csv --contamination lots", "not a share"),
+        ("scan t.csv --contamination lots", "must be a share"),
         ("scan t.csv --top 3 --contamination 1%", "not both"),
         ("scan t.csv --threads 0", "1 or more"),
         ("scan t.csv -o t.csv", "the input itself"),

@@ -13,15 +13,16 @@ ODDROW = [sys.executable, "-m", "oddrow"]
 # Stops for good once the first batch is written, so that a signal surely arrives in mid-file.
 STALLING = """
 import sys, time
-from oddrow.check import Check
 from oddrow.cli import main
+from oddrow.engine import local
 
-def batches(self, real=Check.batches):
-    yield next(real(self))
-    print("writing", flush=True)
-    time.sleep(600)
+def stalling(work, items, threads, real=local.in_parallel):
+    for result in real(work, items, threads):
+        yield result
+        print("writing", flush=True)
+        time.sleep(600)
 
-Check.batches = batches
+local.in_parallel = stalling
 main()
 """
 

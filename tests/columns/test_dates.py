@@ -71,7 +71,7 @@ def test_every_spelling_gives_the_scores_of_real_datetimes(office, form):
 
 def test_an_order_that_nothing_settles_is_an_error_that_names_the_option():
     table = pl.DataFrame({"day": [f"{d:02}/{m:02}/2024" for d in range(1, 13) for m in (2, 3)]})
-    with pytest.raises(oddrow.OddrowError, match=r"day or the month first.*--date-order"):
+    with pytest.raises(oddrow.OddrowError, match=r"day or the month first.*date_order"):
         oddrow.schema(table)
     assert "from 2024-02-01 to 2024-03-12" in oddrow.schema(table, date_order="dmy")["day"].why
 

@@ -85,7 +85,7 @@ def test_a_declared_kind_wins():
     ("options", "message"),
     [
         ({"types": {"prise": "number"}}, "Did you mean 'price'"),
-        ({"ignore": ["nothing"]}, "--ignore names the column 'nothing'"),
+        ({"ignore": ["nothing"]}, "`ignore` names the column 'nothing'"),
         ({"types": {"price": "float"}}, "is not a kind"),
         ({"types": {"city": "number"}}, "holds no number"),
         ({"types": {"city": "binary"}}, "has 3 levels"),

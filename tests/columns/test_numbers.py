@@ -33,7 +33,7 @@ def read(cells, **options):
     table = pl.DataFrame({"x": cells})
     return (
         oddrow.schema(table, **options)
-        .encode(table.to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()[0])
+        .parse(table.to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()[0])
         .encoded.values[0]
         .tolist()
     )
@@ -74,7 +74,7 @@ def test_percentages_are_shares():
 
 def test_a_mark_that_nothing_settles_is_an_error_that_names_the_option():
     cells = ["1,234", "5,678", "9,012", "3,456"]
-    with pytest.raises(oddrow.OddrowError, match=r"'1,234' could be 1234 or 1\.234.*--decimal"):
+    with pytest.raises(oddrow.OddrowError, match=r"'1,234' could be 1234 or 1\.234.*decimal="):
         read(cells)
     assert read(cells, decimal=",") == [1.234, 5.678, 9.012, 3.456]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oddrow.detectors.base import Encoded, Feature
+from oddrow.core.encoded import Encoded, Feature
 
 SIX_ROWS = [[0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 2]]
 """(a,x) (a,x) (a,x) (a,y) (a,y) (b,z): small enough to work out with a calculator."""

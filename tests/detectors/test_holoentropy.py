@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 
 import oddrow
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors import Holoentropy
-from oddrow.detectors.base import Encoded, Feature
 from oddrow.detectors.holoentropy import Slots
 from tests.detectors.encoding import SIX_ROWS, encoded, like, shop
 

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import gammaln, logsumexp, softmax
 
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors import RBM
-from oddrow.detectors.base import Encoded, Feature
 from oddrow.detectors.rbm import RBMScorer
 from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.gradients import Centring, contrastive_divergence, exact_gradient

@@ -73,12 +73,12 @@ def test_a_changed_table_gets_a_notice_that_names_the_column(table_t):
     "quota", [{"top": -1}, {"top": 1.5}, {"contamination": 1}, {"top": 1, "contamination": 0.1}]
 )
 def test_a_senseless_quota_is_refused(table_t, quota):
-    with pytest.raises(oddrow.OddrowError, match=f"--{next(iter(quota))}"):
+    with pytest.raises(oddrow.OddrowError, match=f"`{next(iter(quota))}`"):
         oddrow.scan(table_t, **quota)
 
 
 def test_the_papers_methods_flag_beyond_the_exponential_tail(table_t):
-    calibration = oddrow.fit(table_t, method="rbm").calibration
+    calibration = oddrow.fit(table_t, method="rbm").plan.calibration
     median, upper = np.quantile(calibration.reference, [0.5, 0.9])
     assert calibration.threshold == pytest.approx(upper + (upper - median) * np.log(1000) / np.log(5))
 

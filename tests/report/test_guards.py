@@ -41,7 +41,7 @@ def test_many_flagged_rows_are_cut_to_the_highest_and_an_example_of_each_cause(o
     expect(page.locator("#left-out")).to_contain_text("Left out: 4,000 flagged rows")
     expect(page.locator("#status")).to_have_text("1,001 flagged, 4,000 more are not on this page")
     expect(page.locator(".notice:visible")).to_contain_text("probably changed")
-    page.locator(".cause", has_text="not a number").click()
+    page.locator(".cause", has_text="cannot be read").click()
     expect(page.locator("td.what mark")).to_have_text("oops")
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import decoding, limits, open_table
 from tests.tables.reading import cells, lines
 

@@ -9,7 +9,7 @@ import tempfile
 import pyarrow as pa
 import pytest
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import open_table
 from tests.tables.reading import cells, copy
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import check_output, open_output, open_table
 from oddrow.tables.writers import excel
 from tests.tables.reading import cells, copy

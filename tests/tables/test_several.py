@@ -5,7 +5,7 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import check_output, open_table
 from tests.tables.reading import cells, copy, lines
 

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 import oddrow
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import open_table
 from oddrow.tables.delimited import DelimitedTable
 from tests.tables.reading import cells, lines

@@ -9,8 +9,8 @@ import sys
 
 from oddrow.cli.commands import app
 from oddrow.cli.terminal import tell
-from oddrow.display import without_password
-from oddrow.errors import OddrowError
+from oddrow.core.display import without_password
+from oddrow.core.errors import OddrowError
 
 BAD_INPUT = 2
 _ADDRESS = re.compile(r"[\w+.-]+://")
@@ -18,7 +18,9 @@ _ADDRESS = re.compile(r"[\w+.-]+://")
 
 def main() -> None:
     # As an exception, a polite kill lets scratch files be removed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     # The work is spread over threads of our own; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes a million objects that live for good. Looking through them, now or on exit, is waste.
@@ -29,7 +31,7 @@ def main() -> None:
     try:
         app(arguments, prog_name="oddrow", obj=dict(zip(arguments, sys.argv[1:], strict=True)))
     except OddrowError as error:
-        tell(f"error: {error}")
+        tell(f"error: {error.message}")
         sys.exit(BAD_INPUT)
     except MemoryError:
         tell("error: out of memory. Use --threads 1, or --ignore columns with very long cells.")

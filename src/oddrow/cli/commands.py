@@ -1,12 +1,16 @@
-"""The four commands and what each accepts. Their work is imported on use, so that --help is quick."""
+"""The commands and what each accepts. Their work is imported on use, so that --help is quick."""
 
 import os
+import sys
 from importlib.metadata import version
-from typing import Annotated
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 import typer
 
-from oddrow.cli import options as o
+from oddrow.cli import options, terminal
+from oddrow.core.errors import OddrowError
+from oddrow.settings import FIT, SCAN, SCORE, Settings, Stage
 
 app = typer.Typer(
     add_completion=False,
@@ -18,7 +22,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"oddrow {version('oddrow')}")
+        terminal.say(f"oddrow {version('oddrow')}")
         raise typer.Exit
 
 
@@ -31,71 +35,51 @@ def oddrow(
     """Find the odd rows of a table, and say why they are odd."""
 
 
-def _run(context: typer.Context) -> None:
-    """Hand a command's parameters to the function of the same name in `jobs`."""
-    if (threads := context.params["threads"]) and threads > 0:
-        os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(threads)  # read on import
-    from oddrow.cli import jobs
-    from oddrow.cli.request import Request
+def _command(name: str, help: str, stages: tuple[Stage, ...], *own: Parameter) -> None:
+    """Add a command, whose work is the function of the same name in `jobs`."""
+    shared = options.settings(stages)
 
-    getattr(jobs, context.command.name or "")(
-        Request(**context.params | {"source": context.obj[context.params["source"]]})
-    )
+    def command(context: typer.Context, **given: Any) -> None:
+        values = {option.name: given.pop(option.name) for option in shared}
+        chosen = {
+            key: value
+            for key, value in values.items()
+            if value is not None and value is not False and value != []
+        }
+        if "types" in chosen:
+            chosen["types"] = _pairs(chosen["types"])
+        settings = Settings.of(stages, **chosen)
+        if settings.threads:
+            os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(
+                settings.threads
+            )  # read on import
+        from oddrow.cli import jobs
 
+        tables = [context.obj[table] for table in given.pop("tables")]
+        try:
+            getattr(jobs, name)(tables[0] if len(tables) == 1 else tables, settings, **given)
+        except BrokenPipeError:  # The parser would exit with 1, which here means too many flagged rows.
+            terminal.discard_output(sys.stdout)
+            sys.exit(terminal.CLOSED_PIPE)
 
-# fmt: off
-@app.command()
-def scan(
-    context: typer.Context, source: o.Source,
-    method: o.Method = None, types: o.Types = None, ignore: o.Ignore = None, seed: o.Seed = 0,
-    top: o.Top = None, contamination: o.Contamination = None, fail_above: o.FailAbove = None,
-    out: o.Out = None, report: o.Report = None, id: o.Id = None,
-    flagged_only: o.FlaggedOnly = False, raw: o.Raw = False, json: o.Json = False,
-    sep: o.Sep = None, encoding: o.Encoding = None, sheet: o.Sheet = None, header_row: o.HeaderRow = None,
-    no_header: o.NoHeader = False, decimal: o.Decimal = None, date_order: o.DateOrder = None,
-    table_name: o.TableName = None, query: o.Query = None, threads: o.Threads = None,
-) -> None:
-    """Learn from a table and check that same table."""
-    _run(context)
-
-
-@app.command()
-def fit(
-    context: typer.Context, source: o.Source,
-    model: Annotated[str, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
-    method: o.Method = None, types: o.Types = None, ignore: o.Ignore = None, seed: o.Seed = 0,
-    json: o.Json = False,
-    sep: o.Sep = None, encoding: o.Encoding = None, sheet: o.Sheet = None, header_row: o.HeaderRow = None,
-    no_header: o.NoHeader = False, decimal: o.Decimal = None, date_order: o.DateOrder = None,
-    table_name: o.TableName = None, query: o.Query = None, threads: o.Threads = None,
-) -> None:
-    """Learn from a table and save the model."""
-    _run(context)
+    parameters = [Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context), *own, *shared]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(name, help=help)(command)
 
 
-@app.command()
-def score(
-    context: typer.Context,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file from `oddrow fit`.")],
-    source: o.Source,
-    top: o.Top = None, contamination: o.Contamination = None, fail_above: o.FailAbove = None,
-    out: o.Out = None, report: o.Report = None, id: o.Id = None,
-    flagged_only: o.FlaggedOnly = False, raw: o.Raw = False, json: o.Json = False,
-    sep: o.Sep = None, encoding: o.Encoding = None, sheet: o.Sheet = None, header_row: o.HeaderRow = None,
-    no_header: o.NoHeader = False, decimal: o.Decimal = None, date_order: o.DateOrder = None,
-    table_name: o.TableName = None, query: o.Query = None, threads: o.Threads = None,
-) -> None:
-    """Check new rows against a saved model."""
-    _run(context)
+def _pairs(types: list[str]) -> dict[str, str]:
+    for pair in types:
+        if "=" not in pair:
+            raise OddrowError(f"--type is {pair!r}, but must be COL=KIND, such as zip=category.")
+    return dict(pair.rpartition("=")[::2] for pair in types)
 
 
-@app.command()
-def schema(
-    context: typer.Context, source: o.Source,
-    types: o.Types = None, ignore: o.Ignore = None, json: o.Json = False,
-    sep: o.Sep = None, encoding: o.Encoding = None, sheet: o.Sheet = None, header_row: o.HeaderRow = None,
-    no_header: o.NoHeader = False, decimal: o.Decimal = None, date_order: o.DateOrder = None,
-    table_name: o.TableName = None, query: o.Query = None, threads: o.Threads = None,
-) -> None:
-    """Show how each column is read, and why."""
-    _run(context)
+_command("scan", "Learn from a table and check that same table.", SCAN, options.TABLES, *options.RESULTS)
+_command(
+    "fit", "Learn from a table and save the model.", FIT, options.TABLES, options.MODEL_OUT, options.JSON
+)
+_command(
+    "score", "Check new rows against a saved model.", SCORE, options.MODEL, options.TABLES, *options.RESULTS
+)
+_command("schema", "Show how each column is read, and why.", FIT, options.TABLES, options.JSON, options.TOML)

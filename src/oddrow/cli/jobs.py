@@ -1,161 +1,155 @@
 """What each command does."""
 
-import json
-from collections import deque
-from itertools import chain, islice
-from pathlib import Path
+import json as json_module
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os.path import realpath
+from typing import Any
 
-import polars as pl
-import pyarrow as pa
 import typer
 
-from oddrow.check import Check
 from oddrow.cli import terminal
-from oddrow.cli.request import Request
-from oddrow.columns.schema import OWN_PREFIX, Schema, check_names, naming
-from oddrow.errors import OddrowError
-from oddrow.findings.judge import FINDINGS, OWN_COLUMNS
-from oddrow.learning import LocalSource, learn, learn_and_check, survey
-from oddrow.model import load
-from oddrow.tables import Table, check_destination, check_output, open_output
+from oddrow.columns.schema import Schema
+from oddrow.core.errors import OddrowError
+from oddrow.engine.learning import learn, survey
+from oddrow.engine.local import LocalSource, Run
+from oddrow.model import file
+from oddrow.outputs.config import starting_config
+from oddrow.outputs.files import writing_findings, writing_rows
+from oddrow.outputs.outcome import Outcome
+from oddrow.settings import Settings, share
+from oddrow.tables import Table, check_destination, check_output
 
-_ROWS_SHOWN = 10
-_MOST_ROWS_SHOWN = 50
+Tables = str | list[str]
+
 _TOO_MANY_FLAGGED = 1
 
 
-def scan(request: Request) -> None:
-    settings, quota, table = request.settings, request.quota, request.open_table()
-    _check_outputs(request, table)
+@dataclass(frozen=True)
+class Wanted:
+    """What `scan` or `score` is asked to make of its findings."""
+
+    fail_above: str | None
+    out: str | None
+    findings: str | None
+    report: str | None
+    flagged_only: bool
+    raw: bool
+    json: bool
+
+    def __post_init__(self) -> None:
+        if [self.json, self.out == "-", self.findings == "-"].count(True) > 1:
+            raise OddrowError(
+                "Only one of --json, -o - and --findings - can have standard output. Name a file."
+            )
+        if self.out is None and (self.flagged_only or (self.raw and self.findings is None)):
+            raise OddrowError(f"{'--raw' if self.raw else '--flagged-only'} is about OUT. Add -o and a file.")
+        self.most_flagged(0)
+
+    def most_flagged(self, rows: int) -> float:
+        """The most flagged rows that pass --fail-above in a table of this size."""
+        if self.fail_above is None:
+            return math.inf
+        if self.fail_above.isdecimal():
+            return int(self.fail_above)
+        try:
+            if 0 <= (most := share(self.fail_above)) <= 1:
+                return math.floor(most * rows + 1e-9)
+        except ValueError:
+            pass
+        raise OddrowError(
+            f"--fail-above is {self.fail_above!r}, which is not a share. Write it as 0.02 or 2%."
+        )
+
+
+def scan(tables: Tables, settings: Settings, **wanted: Any) -> None:
+    _check(tables, settings, Wanted(**wanted), None, lambda source: Run.scan(source, settings))
+
+
+def score(tables: Tables, settings: Settings, model: str, **wanted: Any) -> None:
+    plan = file.load(model)
+    _check(tables, settings, Wanted(**wanted), model, lambda source: Run.score(plan, source, settings))
+
+
+def fit(tables: Tables, settings: Settings, model: str, json: bool) -> None:
     with terminal.progress() as progress:
-        model, check = learn_and_check(LocalSource(table, request.threads, progress), settings, quota)
-        notices = _write_outputs(request, check)
-    _conclude(request, check, model.method, notices)
-
-
-def score(request: Request) -> None:
-    quota, model, table = request.quota, load(request.model), request.open_table()
-    _check_outputs(request, table)
-    with terminal.progress() as progress:
-        check = model.check(table, quota, request.notation, request.threads, progress)
-        notices = _write_outputs(request, check)
-    _conclude(request, check, model.method, notices)
-
-
-def fit(request: Request) -> None:
-    settings, table = request.settings, request.open_table()
-    check_destination(request.model, table)
-    with terminal.progress() as progress:
-        model, _ = learn(LocalSource(table, request.threads, progress), settings)
-    model.save(request.model)
-    rows = model.training.table_rows
-    if _described_as_json(request, table, model.schema, rows, method=model.method, model=request.model):
+        source = LocalSource.open(tables, settings, progress)
+        check_destination(model, source.table)
+        plan = learn(source, settings).plan
+    file.save(plan, model)
+    rows = plan.training.table_rows
+    terminal.tell_notices(source.table.notices)
+    if json:
+        _print_schema(source.table, plan.schema, rows, method=plan.method, model=model)
         return
-    terminal.say(f"{table.name}: {rows:,} rows, {model.schema.summary()}")
-    terminal.say(f"Expect about {model.training.odd_share:.1%} of new rows like these to be flagged")
-    terminal.say(f"Saved the model as {request.model}")
+    terminal.say(f"{source.name}: {rows:,} rows, {plan.schema.summary()}")
+    terminal.say(f"Expect about {plan.training.odd_share:.1%} of new rows like these to be flagged")
+    terminal.say(f"Saved the model as {model}")
 
 
-def schema(request: Request) -> None:
-    settings, table = request.settings, request.open_table()
+def schema(tables: Tables, settings: Settings, json: bool, toml: bool) -> None:
+    if json and toml:
+        raise OddrowError("Give --json or --toml, not both.")
     with terminal.progress() as progress:
-        found, _, rows = survey(LocalSource(table, request.threads, progress), settings)
-    if not _described_as_json(request, table, found, rows):
-        terminal.say(f"{table.name}: {rows:,} rows, {found.summary()}")
+        source = LocalSource.open(tables, settings, progress)
+        found, _, rows = survey(source, settings)
+    terminal.tell_notices(source.table.notices)
+    if json:
+        _print_schema(source.table, found, rows)
+    elif toml:
+        terminal.emit(starting_config(found, settings))
+    else:
+        terminal.say(f"{source.name}: {rows:,} rows, {found.summary()}")
         terminal.show(["column", "kind", "why"], found.to_frame().rows())
 
 
-def _described_as_json(request: Request, table: Table, found: Schema, rows: int, **more: str) -> bool:
-    for notice in table.notices:
-        terminal.tell(f"notice: {notice}")
-    if request.json:
-        columns = found.to_frame().to_dicts()
-        print(
-            json.dumps(
-                {"table": table.name, "rows": rows, **more, "columns": columns, "notices": table.notices}
-            )
-        )
-    return request.json
-
-
-def _check_outputs(request: Request, table: Table) -> None:
+def check_outputs(table: Table, tables: list[str | None], page: str | None, model: str | None) -> None:
     """Refuse now what would otherwise fail, or do harm, after the slow work."""
-    if request.out is not None:
-        check_output(request.out, table)
-    if request.report is not None:
-        check_destination(request.report, table)
-    paths = [Path(path).resolve() for path in (request.out, request.report, request.model) if path]
+    for path in filter(None, tables):
+        check_output(path, table)
+    if page is not None:
+        check_destination(page, table)
+    paths = [realpath(path) for path in (*tables, page, model) if path]
     if len(set(paths)) < len(paths):
-        raise OddrowError("The model, OUT and the report must be different files. Give each its own name.")
-    with naming(table.name):
-        check_names([request.id] if request.id else [], table.schema.names, "--id")
+        raise OddrowError("The model and the outputs must be different files. Give each its own name.")
 
 
-def _write_outputs(request: Request, check: Check) -> list[str]:
-    """Run the check. Returns the notices of writing."""
+def _print_schema(table: Table, found: Schema, rows: int, **more: str) -> None:
+    columns = found.to_frame().to_dicts()
+    described = {"table": table.name, "rows": rows, **more, "columns": columns, "notices": table.notices}
+    terminal.emit(json_module.dumps(described) + "\n")
+
+
+def _check(
+    tables: Tables, settings: Settings, wanted: Wanted, model: str | None, start: Callable[[LocalSource], Run]
+) -> None:
     notices: list[str] = []
-    if request.out is None:
-        deque(check.batches(), maxlen=0)
+    with terminal.progress() as progress:
+        source = LocalSource.open(tables, settings, progress)
+        check_outputs(source.table, [wanted.out, wanted.findings], wanted.report, model)
+        run = start(source)
+        with ExitStack() as stack:
+            files = []
+            if wanted.out is not None:
+                files.append(writing_rows(wanted.out, run, notices.append, wanted.flagged_only, wanted.raw))
+            if wanted.findings is not None:
+                files.append(writing_findings(wanted.findings, run, notices.append, wanted.raw))
+            outcome = Outcome(run, run.execute([stack.enter_context(each) for each in files]), notices)
+        if wanted.report is not None:
+            from oddrow.outputs.report import write_report
+
+            write_report(outcome, wanted.report)
+
+    flagged, rows = outcome.summary.flagged, outcome.summary.rows
+    failed = flagged > wanted.most_flagged(rows)
+    if wanted.json:
+        terminal.emit(json_module.dumps(outcome.as_dict(failed)) + "\n")
     else:
-        _write_rows(request, request.out, check, notices)
-    if request.report is not None:
-        from oddrow.report import write_report
-
-        write_report(check, request.report, request.id)
-    return notices
-
-
-def _write_rows(request: Request, out: str, check: Check, notices: list[str]) -> None:
-    table, batches = check.table, check.batches()
-    first = list(islice(batches, 1))
-    own = first[0].public.clear() if first else pl.DataFrame(schema=FINDINGS)
-
-    def as_arrow(findings: pl.DataFrame) -> pa.Table:
-        prefixed = findings.select(pl.col(own.columns).name.prefix(OWN_PREFIX))
-        return prefixed.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-
-    kept = [name for name in table.schema.names if name not in OWN_COLUMNS]
-    schema = pa.schema([*map(table.schema.field, kept), *as_arrow(own).schema])
-    with open_output(out, schema, source=table, raw=request.raw, notify=notices.append) as output:
-        for cells, findings in chain(first, batches):
-            added = [column.chunk(0) for column in as_arrow(findings).columns]
-            batch = pa.RecordBatch.from_arrays([*cells.select(kept).columns, *added], schema=schema)
-            if request.flagged_only:
-                batch, findings = (
-                    batch.filter(batch[OWN_PREFIX + "is_outlier"]),
-                    findings.filter("is_outlier"),
-                )
-            output.write(batch, findings["odd"].rechunk().to_arrow())
-
-
-def _conclude(request: Request, check: Check, method: str, notices: list[str]) -> None:
-    digest, notices = check.digest, check.notices + notices
-    failed = digest.flagged > request.most_flagged(digest.rows)
-    highest = check.highest(min(request.top or _ROWS_SHOWN, _MOST_ROWS_SHOWN), request.id)
-    if request.json:
-        summary = {
-            "table": check.table.name,
-            "method": method,
-            "rows": digest.rows,
-            "flagged": digest.flagged,
-            "flagged_share": digest.flagged / max(digest.rows, 1),
-            "threshold": digest.threshold,
-            "failed": failed,
-            "columns": check.judge.schema.kinds,
-            "causes": [
-                {"column": c, "cause": cause, "rows": n} for (c, cause), n in digest.causes.most_common()
-            ],
-            "highest": highest.to_dicts(),
-            "notices": notices,
-        }
-        print(json.dumps(summary))
-    else:
-        written = [path for path in (request.out, request.report) if path not in (None, "-")]
-        terminal.show_findings(check, highest, check.identifier(request.id), written, request.out == "-")
-    for notice in notices:
-        terminal.tell(f"notice: {notice}")
+        paths = [path for path in (wanted.out, wanted.findings, wanted.report) if path]
+        terminal.show_findings(outcome, [path for path in paths if path != "-"], aside="-" in paths)
+    terminal.tell_notices(outcome.notices)
     if failed:
-        terminal.tell(
-            f"{digest.flagged:,} of {digest.rows:,} rows are flagged: more than {request.fail_above}."
-        )
+        terminal.tell(f"{flagged:,} of {rows:,} rows are flagged: more than {wanted.fail_above}.")
         raise typer.Exit(_TOO_MANY_FLAGGED)

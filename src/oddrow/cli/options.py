@@ -1,82 +1,79 @@
-"""The arguments and options that the commands share."""
+"""The arguments and options of the commands. Those that are settings are made from `Settings`."""
 
+from collections.abc import Iterable
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
 
+from oddrow.settings import ABOUT, Stage, flag
 
-def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+_TYPES = {"seed": int, "top": int, "header_row": int, "threads": int, "no_header": bool}
+_LISTS = {"types", "ignore"}
 
 
-Source = Annotated[
-    str,
-    typer.Argument(
-        metavar="TABLE",
-        help="CSV, TSV, Excel, JSON Lines or Parquet; a database URI; or - for standard input.",
-    ),
-]
+def _option(
+    name: str, kind: Any, panel: str, text: str, *flags: str, metavar: str | None = None
+) -> Parameter:
+    option = typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+    optional: Any = kind if kind is bool else kind | None
+    annotation = Annotated[optional, option]
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=False if kind is bool else None, annotation=annotation
+    )
 
-Method = Annotated[
-    str | None, _option("Learning", "auto (the default), rbm, amcem or holoentropy.", metavar="NAME")
-]
-Types = Annotated[
-    list[str] | None,
+
+def _required(name: str, annotation: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def _output(name: str, text: str, metavar: str | None = None, *short: str) -> Parameter:
+    return _option(
+        name, str if metavar else bool, "Output", text, "--" + name.replace("_", "-"), *short, metavar=metavar
+    )
+
+
+def settings(stages: Iterable[Stage]) -> list[Parameter]:
+    options = [
+        _option(
+            "config", str, "Checking", "Settings and rules, in TOML. Options override it.", metavar="FILE"
+        )
+    ]
+    for name, about in ABOUT.items():
+        if about.stage in stages and about.help:
+            kind = list[str] if name in _LISTS else _TYPES.get(name, str)
+            panel = "Reading" if about.stage == "Notation" else about.stage
+            options.append(_option(name, kind, panel, about.help, flag(name), metavar=about.metavar))
+    return options
+
+
+_TABLES = (
+    "CSV, TSV, Excel, JSON Lines or Parquet files, or a folder; a database URI; or - for standard input."
+)
+_FORMATS = ".csv, .tsv, .parquet, .jsonl, .xlsx, or - for standard output."
+
+TABLES = _required("tables", Annotated[list[str], typer.Argument(metavar="TABLE...", help=_TABLES)])
+MODEL = _required(
+    "model", Annotated[str, typer.Argument(metavar="MODEL", help="A model file from `oddrow fit`.")]
+)
+MODEL_OUT = _required(
+    "model", Annotated[str, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")]
+)
+JSON = _output("json", "Print the summary as JSON.")
+TOML = _output("toml", "Print a config file to start from.")
+RAW = _output("raw", "In CSV and TSV, put no apostrophe before formula-like text.")
+RESULTS = [
     _option(
-        "Learning",
-        "Declare a column number, count, binary, category, choices, datetime or text. Repeatable.",
-        "--type",
-        metavar="COL=KIND",
-    ),
-]
-Ignore = Annotated[
-    list[str] | None, _option("Learning", "Leave a column out of the model. Repeatable.", metavar="COL")
-]
-Seed = Annotated[int, _option("Learning", "Seed for sampling and fitting (default 0).", metavar="N")]
-
-Top = Annotated[int | None, _option("Flagging", "Flag the N highest rows.", metavar="N")]
-Contamination = Annotated[
-    str | None,
-    _option(
+        "fail_above",
+        str,
         "Flagging",
-        "Flag at most this share, as 0.02 or 2%. With neither, the evidence decides.",
-        metavar="SHARE",
+        "Exit with 1 if more rows than this are flagged: 10, 0.01 or 1%.",
+        metavar="N|SHARE",
     ),
+    _output("out", f"Write the rows with their verdicts: {_FORMATS}", "OUT", "-o"),
+    _output("findings", "Write a line for each finding, in any of those formats.", "OUT"),
+    _output("report", "Write a self-contained page.", "PAGE.html"),
+    _output("flagged_only", "Write only the flagged rows to OUT."),
+    RAW,
+    JSON,
 ]
-FailAbove = Annotated[
-    str | None,
-    _option("Flagging", "Exit with 1 if more rows than this are flagged: 10, 0.01 or 1%.", metavar="N|SHARE"),
-]
-
-Out = Annotated[
-    str | None,
-    _option(
-        "Output",
-        "Write the rows with their findings: .csv, .tsv, .parquet, .jsonl, .xlsx, or - for standard output.",
-        "--out",
-        "-o",
-        metavar="OUT",
-    ),
-]
-Report = Annotated[str | None, _option("Output", "Write a self-contained page.", metavar="PAGE.html")]
-Id = Annotated[
-    str | None, _option("Output", "The column that names a row (default: the identifier).", metavar="COL")
-]
-FlaggedOnly = Annotated[bool, _option("Output", "Write only the flagged rows to OUT.", "--flagged-only")]
-Raw = Annotated[
-    bool, _option("Output", "In CSV and TSV, put no apostrophe before formula-like text.", "--raw")
-]
-Json = Annotated[bool, _option("Output", "Print the summary as JSON.", "--json")]
-
-Sep = Annotated[str | None, _option("Reading", "The separator, such as ';' or tab.", metavar="CHAR")]
-Encoding = Annotated[str | None, _option("Reading", "The text encoding, such as cp1250.", metavar="NAME")]
-Sheet = Annotated[str | None, _option("Reading", "The sheet of a workbook.", metavar="NAME")]
-HeaderRow = Annotated[int | None, _option("Reading", "The line with the column names, from 1.", metavar="N")]
-NoHeader = Annotated[bool, _option("Reading", "There are no column names.", "--no-header")]
-Decimal = Annotated[
-    str | None, _option("Reading", "The decimal mark, if the table leaves it open.", metavar=".|,")
-]
-DateOrder = Annotated[str | None, _option("Reading", "The order of a date's parts.", metavar="dmy|mdy|ymd")]
-TableName = Annotated[str | None, _option("Reading", "The table of a database.", "--table", metavar="NAME")]
-Query = Annotated[str | None, _option("Reading", "A read-only query on a database.", metavar="SQL")]
-Threads = Annotated[int | None, _option("Reading", "Threads to use (default: all cores).", metavar="N")]

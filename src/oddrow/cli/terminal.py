@@ -1,22 +1,23 @@
 """Everything that a person sees in the terminal. All text passes through `inert` on its way out."""
 
+import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from oddrow.display import inert
+from oddrow.core.display import inert
+from oddrow.core.errors import OddrowError
 
 if TYPE_CHECKING:
-    import polars as pl
+    from oddrow.engine.passes import Progress
+    from oddrow.outputs.outcome import Outcome
 
-    from oddrow.check import Check
-    from oddrow.passes import Progress
-
+CLOSED_PIPE = 141
 _CAUSES_SHOWN = 4
 _PIPE_WIDTH = 400
 
@@ -28,8 +29,32 @@ def _console(aside: bool) -> Console:
     return Console(file=stream, width=None if stream.isatty() else _PIPE_WIDTH)
 
 
+def emit(text: str, aside: bool = False) -> None:
+    """Write text as it is. A closed pipe ends the process quietly, as it ends other commands."""
+    stream = _console(aside).file
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        discard_output(stream)
+        if isinstance(error, BrokenPipeError):
+            sys.exit(CLOSED_PIPE)
+        if not aside:
+            raise OddrowError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def discard_output(stream: IO[str]) -> None:
+    """Or Python would try the same write again on exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(line: str, aside: bool = False) -> None:
-    _console(aside).print(Text(inert(line)), soft_wrap=True)
+    emit(inert(line) + "\n", aside)
+
+
+def tell_notices(notices: Iterable[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        tell(f"notice: {notice}")
 
 
 def tell(line: str) -> None:
@@ -51,41 +76,36 @@ def show(
     console = _console(aside)
     with console.capture() as drawn:
         console.print(table)
-    print("", *(line.rstrip() for line in drawn.get().splitlines()), sep="\n", file=console.file)
+    emit("".join(f"{line.rstrip()}\n" for line in ["", *drawn.get().splitlines()]), aside)
 
 
-def show_findings(
-    check: "Check", highest: "pl.DataFrame", identifier: str | None, written: Sequence[str], aside: bool
-) -> None:
-    digest = check.digest
-    title, flagged = check.headline()
-    causes = [
-        f"{column}: {cause} ({rows:,})" for (column, cause), rows in digest.causes.most_common(_CAUSES_SHOWN)
-    ]
-    others = "; ..." * (len(digest.causes) > _CAUSES_SHOWN)
-    say(title, aside)
-    say(flagged, aside)
-    if causes:
-        say("; ".join(causes) + others, aside)
+def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> None:
+    from oddrow.checks.wording import label, listed
+
+    summary, highest = outcome.summary, outcome.highest()
+    for line in outcome.headline():
+        say(line, aside)
+    if causes := summary.causes.most_common(_CAUSES_SHOWN):
+        counts = "; ".join(f"{column}: {label(cause)} ({rows:,})" for (column, cause), rows in causes)
+        say(counts + "; ..." * (len(summary.causes) > _CAUSES_SHOWN), aside)
     if len(highest):
-        place = highest.columns[0]
+        names = highest.columns[: highest.columns.index("score")]
         rows = [
             [
-                str(row[place] + (place == "row")),
-                *([row["id"]] if identifier else []),
+                *(str(row[name] + 1 if name == "row" else row[name]) for name in names),
                 f"{row['score']:.1f}" if abs(row["score"]) < 1e6 else f"{row['score']:.1e}",
                 "(not flagged) " * (not row["is_outlier"]) + row["reason"],
             ]
             for row in highest.iter_rows(named=True)
         ]
-        header = [place, *([identifier] if identifier else []), "score", "why"]
-        show(header, rows, right=(0, len(header) - 2), aside=aside)
+        header = [*(outcome.identifier or name if name == "id" else name for name in names), "score", "why"]
+        show(header, rows, right=("file" in names, len(names)), aside=aside)
     if written:
         say("", aside)
-        say(f"Wrote {' and '.join(written)}", aside)
-    elif digest.flagged > len(highest) and not aside:
+        say(f"Wrote {listed([*written])}", aside)
+    elif summary.flagged > len(highest) and not aside:
         say("")
-        say(f"For the other {digest.flagged - len(highest):,}, add -o findings.csv or --report findings.html")
+        say(f"For the other {summary.flagged - len(highest):,}, add -o checked.csv or --report findings.html")
 
 
 @contextmanager

@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, Self, get_args
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.markers import find_markers, is_marker
-from oddrow.detectors.base import Feature, Floats
-from oddrow.errors import OddrowError
+from oddrow.core.arrays import Bools, Floats
+from oddrow.core.encoded import Feature
+from oddrow.core.findings import Cause
+from oddrow.core.sheet import Formatted
 
-Bools = NDArray[np.bool_]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -29,12 +31,6 @@ class Notation:
 
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, *get_args(DecimalMark)):
-            raise OddrowError(f"--decimal is {self.decimal!r}, but must be a dot or a comma.")
-        if self.date_order not in (None, *get_args(DateOrder)):
-            raise OddrowError(f"--date-order is {self.date_order!r}, but must be dmy, mdy or ymd.")
 
 
 @dataclass(frozen=True)
@@ -100,9 +96,10 @@ class Reading(NamedTuple):
 class Complaint(NamedTuple):
     """What is wrong with a cell that does not fit its column."""
 
+    cause: Cause
     expected: str
     words: str
-    cause: str
+    suggestion: str | None = None
 
 
 class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -114,6 +111,8 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
     why: str
     required: bool = False
     """Blanks were so rare that one is a finding."""
+    missing: tuple[str, ...] = ()
+    """The user's codes for a blank."""
 
     @classmethod
     def kind(cls) -> str:
@@ -128,12 +127,21 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
     def features(self) -> tuple[Feature, ...]:
         raise NotImplementedError
 
+    @property
+    def example(self) -> str:
+        """A usual cell, if the column knows one."""
+        return ""
+
     def read(self, cells: Cells) -> Reading:
         raise NotImplementedError
 
+    def values(self, cells: Cells) -> pl.Series:
+        """Each of `cells.values` as a rule sees it. Null for a blank, and for what cannot be read."""
+        return cells.text.str.strip_chars().set(pl.Series(is_blank(cells.text)), None)
+
     def complain(self, text: str) -> Complaint:
         """Why a cell that `read` marked is a misfit."""
-        return Complaint(self.a_value, f"not {self.a_value}", f"not {self.a_value}")
+        return Complaint(Cause.UNREADABLE, self.a_value, f"not {self.a_value}")
 
     def label(self, part: int) -> str:
         """What to call a feature in a reason."""
@@ -143,9 +151,13 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
         """An encoded value in the user's own terms."""
         raise NotImplementedError
 
-    def too(self, high: bool) -> str:
+    def unusual(self, new: bool) -> Cause:
+        """What to call a level that is rare here, or was never seen."""
+        return Cause.NEW if new else Cause.UNEXPECTED
+
+    def too(self, part: int, high: bool) -> Cause:
         """What to call a value that lies above or below the usual ones."""
-        return "too high" if high else "too low"
+        return Cause.HIGH if high else Cause.LOW
 
     def rounded(self, part: int, value: float) -> float:
         """A predicted value, without the digits that mean nothing."""
@@ -181,6 +193,14 @@ class Measure(Column, frozen=True, kw_only=True):
     """Numbers or dates. A marker among them has no value, but is neither a blank nor a misfit."""
 
     markers: tuple[str, ...] = ()
+
+    def parse(self, cells: Cells) -> Floats:
+        """Each of `cells.values` as a number, or NaN."""
+        raise NotImplementedError
+
+    def for_sheet(self, cells: Cells) -> list[Formatted | None]:
+        """Each of `cells.values` as a spreadsheet should hold it, or None where it must stay text."""
+        raise NotImplementedError
 
     def unread(self, cells: Cells, missing: Bools) -> tuple[Bools, Bools]:
         """Of the `missing` values, which are blank and which are misfits."""

@@ -18,22 +18,24 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
 from oddrow.columns.shapes import has_shape, ruling_shape, wrong_shape
 from oddrow.columns.spelling import Speller, typos, variants
-from oddrow.detectors.base import Feature
-from oddrow.errors import OddrowError
+from oddrow.core.encoded import Feature
+from oddrow.core.errors import OddrowError
+from oddrow.core.findings import Cause
 
 MOST_LEVELS = 100_000
 """Rarer levels than these are all treated as new."""
 SEEN_ONCE = 0.6
 """A column is text if more of its cells than this have a value of their own."""
 
-_HIDDEN = "another value"
+HIDDEN = "another value"
+"""What a level is called when only its hash is known."""
 _LEVELS_LOOKED_AT = 50
 
 Tallies = dict[str, Counter[str]]
 
 _TRUE = "true t yes y 1 on wahr ja j vrai oui verdadero sí si vero sì sim waar"
 _FALSE = "false f no n 0 off falsch nein faux non falso não nao nee onwaar"
-_TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
 def tally(cells: Cells) -> Counter[str]:
@@ -101,7 +103,7 @@ class Category(Column, frozen=True, kw_only=True):
         counts = tally(sample.cells)
         others = [text.strip() for text in counts if text.strip() not in ("", "NA")]
         abbreviations = sum(bool(re.fullmatch("[A-Z]{2,5}", text)) for text in others)
-        is_truth = all(text.lower() in _TRUTH for text in others)
+        is_truth = all(text.lower() in TRUTH for text in others)
         column = cls(
             name=sample.name,
             why="",
@@ -113,7 +115,8 @@ class Category(Column, frozen=True, kw_only=True):
     def counted(self, spellings: Mapping[str, int]) -> Self:
         """The column with its levels taken from a tally."""
         levels: Counter[str] = Counter()
-        for text, rows in spellings.items():
+        kept_text = Cells(pl.Series(list(spellings), dtype=pl.String)).without(self.missing).text
+        for text, rows in zip(kept_text, spellings.values(), strict=True):
             if (level := _level(text, self.na_is_level)) is not None:
                 levels[level] += rows
         _merge(levels, variants(dict(levels.most_common())))
@@ -160,6 +163,12 @@ class Category(Column, frozen=True, kw_only=True):
     def features(self) -> tuple[Feature, ...]:
         return (Feature("category", self.counts),) if self.levels else ()
 
+    @property
+    def example(self) -> str:
+        return (
+            "" if self.identifiers or not self.levels or privacy.is_hashed(self.levels[0]) else self.levels[0]
+        )
+
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
@@ -196,15 +205,19 @@ class Category(Column, frozen=True, kw_only=True):
         value = self._level(text) or ""
         if (meant := self._meant(value)) is None:
             return wrong_shape(self.shape)
-        how = (
-            "differs only in case or spaces from" if self._speller.variant_of(value) else "may be a typo for"
-        )
-        shown = _HIDDEN if privacy.is_hashed(meant) else f'"{meant}"'
-        return Complaint(_HIDDEN if privacy.is_hashed(meant) else meant, f"{how} {shown}", "misspelt")
+        cause, how = Cause.TYPO, "may be a typo for"
+        if self._speller.variant_of(value):
+            cause, how = Cause.SPELLING, "differs only in case or spaces from"
+        if privacy.is_hashed(meant):
+            return Complaint(cause, HIDDEN, f"{how} {HIDDEN}")
+        return Complaint(cause, meant, f'{how} "{meant}"', meant)
+
+    def values(self, cells: Cells) -> pl.Series:
+        return pl.Series([_level(text.strip(), self.na_is_level) for text in cells.text], dtype=pl.String)
 
     def show(self, part: int, value: float) -> str:
         level = self.levels[int(value)]
-        return _HIDDEN if privacy.is_hashed(level) else level.strip()
+        return HIDDEN if privacy.is_hashed(level) else level.strip()
 
 
 class Binary(Category, frozen=True, kw_only=True):
@@ -241,8 +254,8 @@ class Binary(Category, frozen=True, kw_only=True):
             return self._codes[meant], True
         if self.identifiers:
             return np.nan, True
-        truths = [_TRUTH.get(level.strip().lower()) for level in self.levels]
-        truth = _TRUTH.get(value.strip().lower())
+        truths = [TRUTH.get(level.strip().lower()) for level in self.levels]
+        truth = TRUTH.get(value.strip().lower())
         if truth is not None and set(truths) == {True, False}:
             return truths.index(truth), False
         *numbers, number = parse_numbers(Cells(pl.Series([*self.levels, value]).str.replace(",", ".")), ".")
@@ -252,7 +265,7 @@ class Binary(Category, frozen=True, kw_only=True):
         if self._meant(self._level(text) or ""):
             return super().complain(text)
         either = " or ".join(self.show(0, code) for code in range(len(self.levels)))
-        return Complaint(either, f"a new value, where the others are {either}", "a new value")
+        return Complaint(Cause.NEW, either, f"a new value, where the others are {either}")
 
     def show(self, part: int, value: float) -> str:
         return super().show(part, min(value, len(self.levels) - 1))

@@ -10,7 +10,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from oddrow.batches import nested_values
+from oddrow.core.arrays import Ints
+from oddrow.core.batches import nested_values
 
 T = TypeVar("T", bound=np.generic)
 
@@ -42,6 +43,21 @@ class Cells:
             out[:] = by_value
         return by_value
 
+    def take(self, rows: Ints) -> "Cells":
+        """Some rows. `values` stay, and so does all that was worked out for them."""
+        return Cells(self.values, rows if self.index is None else self.index[rows])
+
+    def without(self, codes: tuple[str, ...]) -> "Cells":
+        """The same rows, blank where a cell is one of these codes. 999 is also 999.0."""
+        if not codes:
+            return self
+        numbers = pl.Series(codes).cast(pl.Float64, strict=False).drop_nulls()
+        text = self.text.str.strip_chars()
+        coded = text.is_in(list(codes)) | text.str.replace(r",(0*|\d\d?)$", ".${1}").cast(
+            pl.Float64, strict=False
+        ).is_in(numbers.to_list())
+        return Cells(self.values.clone().scatter(coded.arg_true(), None), self.index)
+
     def distinct(self) -> "Cells":
         """The same rows, with each value once, in order of first appearance."""
         rows = self.values if self.index is None else self.values.gather(self.index)
@@ -71,7 +87,7 @@ class Cells:
         return values.cast(pl.String).fill_null("")
 
     def row_text(self) -> list[str]:
-        return (self.text if self.index is None else self.text.gather(self.index)).to_list()
+        return (self if self.index is None else Cells(self.values.gather(self.index))).text.to_list()
 
 
 def _series(array: pa.Array) -> pl.Series:

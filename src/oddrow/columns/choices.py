@@ -8,8 +8,9 @@ import numpy as np
 from oddrow.columns import blanks, privacy
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
-from oddrow.detectors.base import Feature
-from oddrow.errors import OddrowError
+from oddrow.core.encoded import Feature
+from oddrow.core.errors import OddrowError
+from oddrow.core.findings import Cause
 
 MOST_OPTIONS = 200
 _MOST_OPTIONS_TO_INFER = 40
@@ -63,7 +64,7 @@ class Choices(Column, frozen=True, kw_only=True):
 
     def complain(self, text: str) -> Complaint:
         new = next(tick for tick in _ticks(text, self.separator) if tick not in dict(self.options))
-        return Complaint("one of the known options", f'"{new}" is a new option', "a new value")
+        return Complaint(Cause.NEW, "one of the known options", f'"{new}" is a new option')
 
     def label(self, part: int) -> str:
         return f"{self.options[part][0]} in {self.name}"

@@ -9,8 +9,8 @@ import polars as pl
 
 from oddrow.columns.base import MOSTLY, DateOrder, Sample, is_written_otherwise
 from oddrow.columns.cells import Cells
-from oddrow.detectors.base import Floats
-from oddrow.errors import OddrowError
+from oddrow.core.arrays import Floats
+from oddrow.core.errors import OddrowError
 
 SECONDS_A_DAY = 86_400
 

@@ -13,8 +13,12 @@ from oddrow.columns.base import MOSTLY, DateOrder, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, check_order, parse_dates, settle_order
 from oddrow.columns.markers import is_repeated
-from oddrow.detectors.base import Feature, Floats, Ints
-from oddrow.errors import OddrowError
+from oddrow.columns.sheet_formats import date_format
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.encoded import Feature
+from oddrow.core.errors import OddrowError
+from oddrow.core.findings import Cause
+from oddrow.core.sheet import Formatted
 
 Part = Literal["instant", "hour", "weekday"]
 
@@ -22,6 +26,8 @@ _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "W
 _DATE_NAMES = {"date", "datum", "datetime", "timestamp", "epoch", "created", "updated", "at"}
 _ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", None: ""}
 _YEAR = 365.25
+_SHEET_EPOCH, _FIRST_SHEET_DAY, _LAST_SHEET_DAY = 25_569, -25_508, 2_932_897
+"""A spreadsheet's number for 1970-01-01. It counts days correctly from March 1900 to the end of 9999."""
 
 
 class Datetime(Measure, frozen=True, kw_only=True):
@@ -108,6 +114,20 @@ class Datetime(Measure, frozen=True, kw_only=True):
     def parse(self, cells: Cells) -> Floats:
         return parse_dates(cells, self.order, self.numbers)
 
+    def values(self, cells: Cells) -> pl.Series:
+        micros = pl.Series(np.round(self.parse(cells) * SECONDS_A_DAY) * 1e6, nan_to_null=True)
+        instants = micros.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        return instants if "instant" in self.parts else instants.dt.time()
+
+    def for_sheet(self, cells: Cells) -> list[Formatted | None]:
+        def held(text: str, days: float) -> Formatted | None:
+            if not _FIRST_SHEET_DAY <= days < _LAST_SHEET_DAY or not (found := date_format(text, self.order)):
+                return None
+            form, fraction = found
+            return Formatted(days + fraction / SECONDS_A_DAY + _SHEET_EPOCH * (form[0] != "h"), form)
+
+        return list(map(held, cells.text, self.parse(cells).tolist()))
+
     def read(self, cells: Cells) -> Reading:
         days = self.parse(cells)
         blank, misfit = self.unread(cells, np.isnan(days))
@@ -142,8 +162,8 @@ class Datetime(Measure, frozen=True, kw_only=True):
         time = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
         return time + " UTC" * self.utc
 
-    def too(self, high: bool) -> str:
-        return "too late" if high else "too early"
+    def too(self, part: int, high: bool) -> Cause:
+        return Cause.LATE if high else Cause.EARLY
 
     def rounded(self, part: int, value: float) -> float:
         return round(value * 60) / 60 if self.parts[part] == "hour" else float(round(value))

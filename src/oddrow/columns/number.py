@@ -11,9 +11,13 @@ from oddrow.columns import names
 from oddrow.columns.base import MOSTLY, Complaint, DecimalMark, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import Units, check_mark, parse_numbers, settle_mark, spell, widened
+from oddrow.columns.sheet_formats import number_format
 from oddrow.columns.units import shared_unit, spellings
-from oddrow.detectors.base import Feature, Floats
-from oddrow.errors import OddrowError
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Feature
+from oddrow.core.errors import OddrowError
+from oddrow.core.findings import Cause
+from oddrow.core.sheet import Formatted
 
 _LARGEST = float(np.finfo(np.float64).max)
 
@@ -74,6 +78,17 @@ class Number(Measure, frozen=True, kw_only=True):
     def parse(self, cells: Cells) -> Floats:
         return parse_numbers(cells, self.decimal, self.unit_spellings)
 
+    def values(self, cells: Cells) -> pl.Series:
+        return pl.Series(self.parse(cells), nan_to_null=True)
+
+    def for_sheet(self, cells: Cells) -> list[Formatted | None]:
+        return [
+            Formatted(number, number_format(text, self.decimal or ".", number < 0))
+            if math.isfinite(number)
+            else None
+            for text, number in zip(cells.text, self.parse(cells).tolist(), strict=True)
+        ]
+
     def read(self, cells: Cells) -> Reading:
         numbers = self.parse(cells)
         if np.isfinite(numbers).all():
@@ -83,8 +98,8 @@ class Number(Measure, frozen=True, kw_only=True):
 
     def complain(self, text: str) -> Complaint:
         if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
-            return Complaint(self.a_value, "not a finite number", "not a number")
-        return Complaint(self.a_value, "not a number", "not a number")
+            return Complaint(Cause.UNREADABLE, self.a_value, "not a finite number")
+        return Complaint(Cause.UNREADABLE, self.a_value, "not a number")
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value)) if 1000 <= abs(value) < 1e12 else float(f"{value:.3g}")
@@ -140,7 +155,7 @@ class Count(Number, frozen=True, kw_only=True):
         [number] = self.parse(Cells(pl.Series([text])))
         if math.isfinite(number):
             words = f"a count cannot be {'negative' if number < 0 else 'a fraction'}"
-            return Complaint(self.a_value, words, "an impossible count")
+            return Complaint(Cause.IMPOSSIBLE, self.a_value, words)
         return super().complain(text)
 
     def rounded(self, part: int, value: float) -> float:

@@ -8,8 +8,8 @@ import polars as pl
 
 from oddrow.columns.base import MOSTLY, DecimalMark, Sample, is_written_otherwise
 from oddrow.columns.cells import Cells
-from oddrow.detectors.base import Floats
-from oddrow.errors import OddrowError
+from oddrow.core.arrays import Floats
+from oddrow.core.errors import OddrowError
 
 Units = tuple[str, ...]
 """The spellings of a column's unit, in lower case."""

@@ -9,8 +9,10 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import Bools, Complaint, Sample
+from oddrow.columns.base import Complaint, Sample
 from oddrow.columns.number import is_counter
+from oddrow.core.arrays import Bools
+from oddrow.core.findings import Cause
 
 EMAIL = "name@domain"
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
@@ -67,7 +69,7 @@ def _with_room_to_count(shape: str, sample: Sample, text: pl.Series) -> str:
 
 
 def wrong_shape(shape: str | None) -> Complaint:
-    return Complaint(f"the shape {shape}", f"others have the shape {shape}", "malformed")
+    return Complaint(Cause.FORM, f"the shape {shape}", f"others have the shape {shape}")
 
 
 def has_shape(text: pl.Series, shape: str) -> Bools:

@@ -11,7 +11,8 @@ from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import spell
 from oddrow.columns.shapes import exact_shapes, has_shape, ruling_shape, wrong_shape
-from oddrow.detectors.base import Feature
+from oddrow.core.encoded import Feature
+from oddrow.core.findings import Cause
 
 _MOST_PATTERNS = 30
 _MAKEUP = {"letters": r"\pL", "digits": r"\d", "control or broken characters": r"[\p{Cc}\x{FFFD}--\s]"}
@@ -55,6 +56,10 @@ class Text(Column, frozen=True, kw_only=True):
         pattern = Feature("category", tuple(rows for _, rows in self.patterns))
         return (pattern, Feature("count")) if self.free else (pattern,)
 
+    @property
+    def example(self) -> str:
+        return (self.shape or next(iter(self.patterns), ("",))[0]).replace("\N{HORIZONTAL ELLIPSIS}", "")
+
     def read(self, cells: Cells) -> Reading:
         text = cells.text
         if self.shape:
@@ -79,6 +84,12 @@ class Text(Column, frozen=True, kw_only=True):
 
     def label(self, part: int) -> str:
         return f"the {'length' if part else 'make-up' if self.free else 'shape'} of {self.name}"
+
+    def unusual(self, new: bool) -> Cause:
+        return Cause.FORM
+
+    def too(self, part: int, high: bool) -> Cause:
+        return Cause.FORM
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value))

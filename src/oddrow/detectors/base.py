@@ -1,64 +1,16 @@
 """What goes into a detector and what comes out. Arrays only: no files, frames or words."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.encoded import Encoded, Feature
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-
-
-class Feature(msgspec.Struct, frozen=True):
-    """One modelled quantity. A column gives none, one or several."""
-
-    type: Literal["number", "count", "binary", "category"]
-    counts: tuple[int, ...] = ()
-    """Binary and category: rows of the whole table at each level. A category has the largest first."""
-
-    cyclic: bool = False
-    """A number that is an hour of the day, so that 24 is next to 0."""
-
-    @property
-    def levels(self) -> int:
-        """How many levels are known. This is also the code of a level that is not."""
-        return len(self.counts)
-
-    @property
-    def discrete(self) -> bool:
-        return self.type in ("binary", "category")
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """Rows as numbers, never infinite, with NaN for a missing cell.
-
-    A number is in its column's own units and may be as large as float64 allows. A count is not negative.
-    A binary is 0 or 1. A category is a code from 0 to `levels`, and `levels` stands for any other value.
-    """
-
-    features: tuple[Feature, ...]
-    values: Floats
-    """Shape (features, rows), so that each feature is contiguous."""
-    table_rows: int | None = None
-    """Rows of the table that `Feature.counts` were taken from, when these rows are there to learn from."""
-    ahead: Mapping[int, Floats] = field(default_factory=dict)
-    """For features that move on, such as dates: how far each cell lies past the recent value that stands in
-    for it in `values`, or 0. The model has no comparable rows for such a cell."""
-
-    def __len__(self) -> int:
-        return int(self.values.shape[1])
-
-    def take(self, rows: Ints | NDArray[np.bool_] | slice) -> "Encoded":
-        places = rows if isinstance(rows, slice) else np.arange(len(self))[rows]
-        ahead = {feature: distances[places] for feature, distances in self.ahead.items()}
-        values = self.values[:, places] if isinstance(places, slice) else self.values.take(places, axis=1)
-        return Encoded(self.features, values, self.table_rows, ahead)
 
 
 @dataclass(frozen=True)

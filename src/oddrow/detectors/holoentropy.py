@@ -8,7 +8,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Blame, Encoded, Feature, Floats, Ints, Scorer
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.encoded import Encoded, Feature
+from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.scales import bulk, xlogx
 from oddrow.detectors.settings import Positive, check_settings
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Floats
+from oddrow.core.arrays import Floats
 from oddrow.detectors.compiled import kernel
 
 Cells = NDArray[Any]

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from oddrow.detectors.base import Feature, Floats
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
 
 CLIP = 5.0

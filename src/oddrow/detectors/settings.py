@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 import numpy as np
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from oddrow.batches import pick
+from oddrow.core.batches import pick
 from oddrow.tables import limits
 
 

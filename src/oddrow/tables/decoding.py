@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.files import File
 

@@ -9,7 +9,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, ReadOptions, Table
 from oddrow.tables.decoding import Text

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 
 
 @contextmanager

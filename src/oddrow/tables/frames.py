@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, Table
 from oddrow.tables.spool import SpooledTable

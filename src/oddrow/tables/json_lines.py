@@ -4,7 +4,7 @@ import json
 from itertools import chain
 from typing import Any
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.decoding import Text

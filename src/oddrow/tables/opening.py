@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.files import File, reading
 from oddrow.tables.header import counted

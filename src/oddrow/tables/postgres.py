@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.spool import SpooledTable

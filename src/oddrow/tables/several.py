@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays
 from oddrow.tables.base import Batch, Table
 from oddrow.tables.writers.spelling import as_text

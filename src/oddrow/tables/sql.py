@@ -1,6 +1,6 @@
 """What reading from any database has in common."""
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
 from oddrow.tables.base import ReadOptions
 
 

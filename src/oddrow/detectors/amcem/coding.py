@@ -3,8 +3,9 @@
 import msgspec
 import numpy as np
 
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Feature
 from oddrow.detectors.amcem.distributions import Categorical, Column, Gaussian
-from oddrow.detectors.base import Feature, Floats
 from oddrow.detectors.mixture import Cells
 from oddrow.detectors.scales import CLIP, centre_and_spread, own_levels, standardise, unstandardise
 

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Floats, Ints
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Cells, Mixture, weighted_counts
 

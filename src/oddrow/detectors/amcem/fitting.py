@@ -7,6 +7,8 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from msgspec import Meta, structs
 
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.amcem.ascent import Ascent, Trace
 from oddrow.detectors.amcem.coding import Levels, Real, learn_coding
 from oddrow.detectors.amcem.distributions import Data, Model, objective, take
@@ -14,7 +16,7 @@ from oddrow.detectors.amcem.samplers import Sampler, chain, direct, importance
 from oddrow.detectors.amcem.samples import AllRows, DrawnCompletions, DrawnRows
 from oddrow.detectors.amcem.scorer import AMCEMScorer, batches
 from oddrow.detectors.amcem.weights import Weighting, column_weights
-from oddrow.detectors.base import Encoded, Floats, Scorer
+from oddrow.detectors.base import Scorer
 from oddrow.detectors.mixture import Mixture
 from oddrow.detectors.settings import Positive, check_settings
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.amcem.distributions import Data, Model
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import normalise
 

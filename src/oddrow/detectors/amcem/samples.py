@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.amcem.distributions import Data, Model, expected_log_prob, q_function, take
 from oddrow.detectors.amcem.samplers import Sampler
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.mixture import Cells
 
 BATCH = 4096

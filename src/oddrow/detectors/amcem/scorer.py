@@ -9,10 +9,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.amcem.ascent import Trace
 from oddrow.detectors.amcem.coding import MAX_LEVELS, Levels, Real
 from oddrow.detectors.amcem.distributions import Categorical, Data, Gaussian, expected_log_prob
-from oddrow.detectors.base import Blame, Encoded, Floats, Scorer
+from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, normalise
 from oddrow.detectors.scales import pool_surprise

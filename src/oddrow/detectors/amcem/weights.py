@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from oddrow.core.arrays import Floats
 from oddrow.detectors.amcem.coding import Levels, Real
 from oddrow.detectors.amcem.distributions import Data, take
-from oddrow.detectors.base import Floats
 from oddrow.detectors.mixture import Cells
 from oddrow.detectors.scales import bulk, xlogx
 

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.auto.trees import Nodes, Table
-from oddrow.detectors.base import Blame, Encoded, Floats
+from oddrow.detectors.base import Blame
 
 _SUSPECTS = 4
 

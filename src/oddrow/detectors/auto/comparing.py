@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from oddrow.core.arrays import Ints
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Levels
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
-from oddrow.detectors.base import Condition, Encoded, Feature, Ints, Peers
+from oddrow.detectors.base import Condition, Peers
 
 _LEVELS_SHOWN = 6
 

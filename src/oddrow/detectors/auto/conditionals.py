@@ -7,11 +7,12 @@ from typing import ClassVar, cast
 import msgspec
 import numpy as np
 
+from oddrow.core.arrays import Bools, Floats
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.growth import Flags
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
-from oddrow.detectors.base import Encoded, Feature, Floats
+from oddrow.detectors.base import QUANTILES
 
 VIEWS = {"marginal": 0.1, "conditional": 0.28, "contrast": 0.24, "relation": 0.1, "level contrast": 1.5}
 """Sums over a row's cells, and their weights in its rank."""
@@ -28,7 +29,7 @@ class Coded:
     """For each row, the sum over targets of the log distance past the last bin."""
     routes: Codes
     """`codes`, but one past its last for a cell that has moved on: no tree has a branch for that."""
-    moved: dict[int, Flags]
+    moved: dict[int, Bools]
 
 
 class Conditionals(msgspec.Struct, frozen=True, eq=False):
@@ -47,6 +48,13 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
             raise ValueError("the trees do not match the features")
         for size, tree in zip(sizes, self.trees, strict=True):
             tree.check(size, sizes[: len(features)])
+        for relation in self.relations:
+            relation.check(sizes[: len(features)])
+        discrete = [feature.discrete for feature in features] + [False] * len(self.relations)
+        for levels, grid, tree in zip(discrete, self.grids, self.trees, strict=True):
+            quantiles = (0 if levels else len(tree.counts), len(QUANTILES))
+            if levels != isinstance(grid, Levels) or tree.quantiles.shape != quantiles:
+                raise ValueError("a tree does not match its feature")
 
     @property
     def chance(self) -> float:
@@ -76,7 +84,7 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
         marginal = nothing + np.minimum(tree.evidence[0], 10)
         return [marginal, tree.surprise, contrast, nothing, contrast * isinstance(self.grids[target], Levels)]
 
-    def plausible(self, feature: int, predictions: Floats) -> Flags:
+    def plausible(self, feature: int, predictions: Floats) -> Bools:
         """Which predictions lie among the feature's values. One made from a wrong cell often does not."""
         edges = np.array([-np.inf, *cast(Bins, self.grids[feature]).edges, np.inf])
         filled = np.flatnonzero(self.trees[feature].counts[0, :-1])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oddrow.detectors.base import Floats, Ints
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.compiled import kernel
 
 _SUSPECT = 0.055

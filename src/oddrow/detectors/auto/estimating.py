@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
 from oddrow.detectors.auto.regression import Search, with_offsets_from
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import SPLIT, Tree
-from oddrow.detectors.base import Encoded
 
 _RELATION_ROWS = 3000
 _USUAL_RAGGED = 0.03

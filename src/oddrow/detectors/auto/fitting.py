@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import VIEWS
 from oddrow.detectors.auto.estimating import learn_conditionals
 from oddrow.detectors.auto.groups import RULERS, Groups
 from oddrow.detectors.auto.scorer import AutoScorer
-from oddrow.detectors.base import Encoded, Floats, Scorer
+from oddrow.detectors.base import Scorer
 from oddrow.detectors.rbm import RBM
 
 _COARSE = RBM(steps=60, held_out=0, check_every=60)

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Feature, Floats
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.scales import bulk
 
@@ -66,6 +67,8 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
         shapes = {array.shape for array in (self.places, self.widths, self.blurs)}
         if self.edges.ndim != 1 or not 2 <= len(self.edges) < _SEARCHED or shapes != {(len(self.edges) + 1,)}:
             raise ValueError("the bins do not match their edges")
+        if (self.edges[1:] <= self.edges[:-1]).any() or not -1 <= self.spike <= len(self.edges):
+            raise ValueError("the edges are out of order")
 
     @classmethod
     def learn(cls, values: Floats, finest: float | None = None) -> "Bins":

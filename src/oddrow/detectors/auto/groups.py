@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, weighted_counts
 from oddrow.detectors.scales import centre_and_spread

@@ -3,13 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import Codes
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.compiled import kernel
-
-Flags = NDArray[np.bool_]
 
 DEPTH = 6
 LEAF = 16
@@ -24,7 +21,7 @@ _CLASS_QUANTILES = (0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98)
 def grow(
     codes: Codes,
     sizes: Ints,
-    ordered: Flags,
+    ordered: Bools,
     xlogx: Floats,
     target: int,
     parents: Ints,
@@ -70,7 +67,7 @@ def grow(
 
 @kernel
 def root_gains(
-    codes: Codes, sizes: Ints, ordered: Flags, xlogx: Floats, target: int, parents: Ints
+    codes: Codes, sizes: Ints, ordered: Bools, xlogx: Floats, target: int, parents: Ints
 ) -> Floats:
     """How much each of `parents` tells about the target on its own."""
     rows, gains = np.arange(codes.shape[1]), np.empty(len(parents))

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.growth import LEVEL_LEAF, Flags, grow, root_gains
+from oddrow.detectors.auto.growth import LEVEL_LEAF, grow, root_gains
 from oddrow.detectors.auto.trees import SPLIT, Tree
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.scales import xlogx
 
 GROWING_ROWS = 12_000
@@ -73,7 +73,7 @@ class Nursery:
         return np.ascontiguousarray(self._growing[:, : max(400, _SCREENING_STEPS // self.features**2)])
 
     @cached_property
-    def _layout(self) -> tuple[Ints, Flags, Floats]:
+    def _layout(self) -> tuple[Ints, Bools, Floats]:
         sizes = np.array([grid.size for grid in self.grids])
         ordered = np.array([isinstance(grid, Bins) for grid in self.grids])
         return sizes, ordered, xlogx(np.arange(self._growing.shape[1] + 2.0))

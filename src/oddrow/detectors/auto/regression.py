@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec import structs
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Codes, Grid
 from oddrow.detectors.auto.relations import Relation, Scaled
-from oddrow.detectors.base import Floats, Ints
 from oddrow.detectors.scales import centre_and_spread
 
 _LEVEL_ROWS = 5

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.core.arrays import Floats
 from oddrow.detectors.auto.grid import Codes
-from oddrow.detectors.base import Floats
 
 _HUGE = 1e100
 
@@ -27,6 +27,16 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
     finest: float
     tight: bool
     """It leaves next to nothing unexplained."""
+
+    def check(self, sizes: list[int]) -> None:
+        """That it fits features with so many codes."""
+        named = [self.target, *self.terms.tolist(), max(self.category, 0)]
+        if (
+            not all(0 <= feature < len(sizes) for feature in named)
+            or not len(self.terms) == len(self.weights) == len(self.logged) - 1 > 0
+            or len(self.offsets) != (sizes[self.category] if self.category >= 0 else 1)
+        ):
+            raise ValueError("a relation does not match its features")
 
     def prediction(self, scaled: "Scaled", codes: Codes) -> Floats:
         total = self.offsets.take(codes[self.category]) if self.category >= 0 else self.offsets

@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import OPEN_ENDED
-from oddrow.detectors.auto.growth import Flags
-from oddrow.detectors.base import Floats, Ints
 
 FAULT_RATE = 0.035
 """The most exceptions that a rule can have and still be a rule."""
@@ -12,7 +11,7 @@ STRAY_RATE = 0.012
 """The same, for a level that does not belong in a node that has several."""
 
 
-def contradictions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
+def contradictions(counts: Floats, parents: Ints, exact: Bools) -> Bools:
     """Shape (nodes, codes). Only `exact` nodes make rules: those reached with no cut in a number."""
     shares = counts / counts.sum(axis=1, keepdims=True)
     broken = _exceptions(counts, parents, exact) | _strays(counts, shares, parents, exact)
@@ -24,11 +23,11 @@ def contradictions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
     return broken
 
 
-def _within_chance_of(rate: float, counts: Floats, rows: Floats) -> Flags:
+def _within_chance_of(rate: float, counts: Floats, rows: Floats) -> Bools:
     return np.asarray(counts <= rate * rows + 2 * np.sqrt(rate * rows))
 
 
-def _exceptions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
+def _exceptions(counts: Floats, parents: Ints, exact: Bools) -> Bools:
     """All but each node's commonest level, if the column follows from others, as currency from country."""
     rows, commonest = counts.sum(axis=1), counts.argmax(axis=1)
     exceptions = rows - counts.max(axis=1)
@@ -43,7 +42,7 @@ def _exceptions(counts: Floats, parents: Ints, exact: Flags) -> Flags:
     return np.asarray((ruled & follows)[:, None] & (np.arange(counts.shape[1]) != commonest[:, None]))
 
 
-def _strays(counts: Floats, shares: Floats, parents: Ints, exact: Flags) -> Flags:
+def _strays(counts: Floats, shares: Floats, parents: Ints, exact: Bools) -> Bools:
     """Levels that are at home elsewhere and all but absent here, if few are between absent and usual."""
     rows = counts.sum(axis=1, keepdims=True)
     deepest = exact & ~np.isin(np.arange(len(exact)), parents[exact])

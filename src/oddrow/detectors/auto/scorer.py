@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.comparing import Comparer
-from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto.conditionals import VIEWS, Conditionals
 from oddrow.detectors.auto.grid import Codes
 from oddrow.detectors.auto.groups import Groups
 from oddrow.detectors.auto.trees import Nodes
-from oddrow.detectors.base import Blame, Encoded, Floats, Ints, Peers, Scorer
+from oddrow.detectors.base import Blame, Peers, Scorer
 from oddrow.detectors.compiled import kernel
 
 THRESHOLD = 10.0
@@ -32,6 +34,8 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def __post_init__(self) -> None:
         self.conditionals.check(self.features)
+        if self.cell_weights.shape != (len(VIEWS),) or self.group_weights.shape != self.groups.ends.shape:
+            raise ValueError("the weights do not match the views")
         self.groups.check(self.conditionals.grids[: len(self.features)])
 
     def score(self, rows: Encoded) -> Floats:

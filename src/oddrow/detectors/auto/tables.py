@@ -6,10 +6,10 @@ Evidence is -log of the chance that a legitimate row of the node has a code as u
 
 import numpy as np
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
 from oddrow.detectors.auto.grid import OPEN_ENDED, Bins, Levels
 from oddrow.detectors.auto.growth import SHRINKAGE
-from oddrow.detectors.base import Floats, Ints
 
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:

@@ -6,10 +6,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
 from oddrow.detectors.auto.rules import contradictions
 from oddrow.detectors.auto.tables import bin_tables, level_tables
-from oddrow.detectors.base import QUANTILES, Floats, Ints
+from oddrow.detectors.base import QUANTILES
 from oddrow.detectors.compiled import kernel
 
 Table = NDArray[np.float32]

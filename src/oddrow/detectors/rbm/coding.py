@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Encoded, Feature, Floats
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.rbm.kernels import to_cells
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
 from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrow.detectors.base import Floats
+from oddrow.core.arrays import Floats
 from oddrow.detectors.rbm.machine import Exact, Machine, MeanField
 from oddrow.detectors.rbm.units import Mask, Units, sigmoid
 

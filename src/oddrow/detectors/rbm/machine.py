@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrow.detectors.base import Floats
+from oddrow.core.arrays import Floats
 from oddrow.detectors.mixture import normalise
 from oddrow.detectors.rbm.kernels import product, sum_softplus
 from oddrow.detectors.rbm.units import Mask, Units, sigmoid

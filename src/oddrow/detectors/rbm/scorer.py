@@ -7,7 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Blame, Encoded, Floats, Ints, Scorer
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.encoded import Encoded
+from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.kernels import project, sum_softplus
 from oddrow.detectors.rbm.machine import Machine

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrow.detectors.base import Encoded
+from oddrow.core.encoded import Encoded
 
 
 def without_floods(rows: Encoded, copies: int) -> Encoded:

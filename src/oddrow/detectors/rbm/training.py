@@ -7,7 +7,10 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from msgspec import Meta, structs
 
-from oddrow.detectors.base import Encoded, Floats, Scorer
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded
+from oddrow.core.errors import OddrowError
+from oddrow.detectors.base import Scorer
 from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.gradients import Centring, contrastive_divergence, exact_gradient
 from oddrow.detectors.rbm.machine import MAX_EXACT, Exact, Machine
@@ -15,7 +18,6 @@ from oddrow.detectors.rbm.scorer import Curves, RBMScorer
 from oddrow.detectors.rbm.thinning import without_floods
 from oddrow.detectors.rbm.units import Units
 from oddrow.detectors.settings import Positive, check_settings
-from oddrow.errors import OddrowError
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
 Share = Annotated[float, Meta(ge=0, le=0.5)]

@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.detectors.base import Floats, Ints
+from oddrow.core.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
 

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from typing import Any, BinaryIO
@@ -11,7 +11,8 @@ import pyarrow as pa
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from oddrow.errors import OddrowError
+from oddrow.core.errors import OddrowError
+from oddrow.core.sheet import Formatted, Formatter
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
@@ -28,27 +29,23 @@ _NUMBER_FORMATS: dict[object, str] = {
     time: "hh:mm:ss",
 }
 _BLAMED = {"bg_color": "#FFC7CE", "font_color": "#9C0006"}
+_MOST_STYLES, _LONGEST_FORMAT = 200, 255
+"""What Excel allows of number formats."""
 _ROWS_AT_ONCE = 4096
 
-Cell = str | bool | int | float | date | time | None
+Cell = Formatted | str | bool | int | float | date | time | None
 
 
 class ExcelOutput:
-    def __init__(self, book: Any, schema: pa.Schema, name: str) -> None:
-        self._name, self._names = name, schema.names
+    def __init__(self, book: Any, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]) -> None:
+        self._book, self._name, self._names, self._formatters = book, name, schema.names, formatters
         self._sheet = book.add_worksheet("oddrow")
-        self._formats = {
-            (kind, blamed): book.add_format(
-                {"num_format": _NUMBER_FORMATS.get(kind, 0)} | (_BLAMED if blamed else {})
-            )
-            for kind in (str, bool, float, type(None), *_NUMBER_FORMATS)
-            for blamed in (False, True)
-        }
+        self._styles: dict[tuple[str, bool], Any] = {}
         self._row = 0
         self._sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})
         for position, field in enumerate(schema):
-            least = 19 if pa.types.is_timestamp(field.type) else 11
+            least = 19 if pa.types.is_timestamp(field.type) or field.name in formatters else 11
             self._sheet.set_column(position, position, min(max(len(field.name) + 3, least), 50))
             self._put_text(position, field.name, bold)
 
@@ -63,7 +60,7 @@ class ExcelOutput:
             blamed = (
                 [[]] * part.num_rows if marked is None else marked.slice(start, _ROWS_AT_ONCE).to_pylist()
             )
-            for culprits, *row in zip(blamed, *map(_cells, part.columns), strict=True):
+            for culprits, *row in zip(blamed, *map(self._cells, self._names, part.columns), strict=True):
                 self._row += 1
                 for position, cell in enumerate(row):
                     self._put(position, cell, self._names[position] in culprits)
@@ -71,9 +68,29 @@ class ExcelOutput:
     def add_filter(self) -> None:
         self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
 
+    def _cells(self, name: str, column: pa.Array) -> list[Cell]:
+        if name not in self._formatters or not arrays.is_text(arrays.value_type(column.type)):
+            return _cells(column)
+        pairs = zip(self._formatters[name](column), _cells(column), strict=True)
+        return [formatted or plain for formatted, plain in pairs]
+
+    def _style(self, cell: Cell, blamed: bool) -> Any:
+        form = cell.format if isinstance(cell, Formatted) else _NUMBER_FORMATS.get(type(cell), "General")
+        if (form, blamed) not in self._styles:
+            if isinstance(cell, Formatted) and (
+                len(self._styles) >= _MOST_STYLES or len(form) > _LONGEST_FORMAT
+            ):
+                return self._style(datetime.min if re.search(r"(?<!\\)[yh]", form) else 0.0, blamed)
+            self._styles[form, blamed] = self._book.add_format(
+                {"num_format": form} | (_BLAMED if blamed else {})
+            )
+        return self._styles[form, blamed]
+
     def _put(self, position: int, cell: Cell, blamed: bool) -> None:
-        style = self._formats[type(cell), blamed]
-        if isinstance(cell, str):
+        style = self._style(cell, blamed)
+        if isinstance(cell, Formatted):
+            self._sheet.write_number(self._row, position, cell.number, style)
+        elif isinstance(cell, str):
             self._put_text(position, cell, style)
         elif cell is not None or blamed:
             self._sheet.write(self._row, position, cell, style)
@@ -96,13 +113,15 @@ class ExcelOutput:
 
 
 @contextmanager
-def excel_output(stream: BinaryIO, schema: pa.Schema, name: str) -> Iterator[ExcelOutput]:
+def excel_output(
+    stream: BinaryIO, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]
+) -> Iterator[ExcelOutput]:
     if len(schema) > MAX_COLUMNS:
         raise OddrowError(f"{name}: a sheet holds at most {MAX_COLUMNS:,} columns. Write CSV or Parquet.")
     with tempfile.TemporaryDirectory(prefix="oddrow-") as scratch:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
-            output = ExcelOutput(book, schema, name)
+            output = ExcelOutput(book, schema, name, formatters)
             yield output
             output.add_filter()
             book.close()

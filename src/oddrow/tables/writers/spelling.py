@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddrow.batches import nested_values
+from oddrow.core.batches import nested_values
 from oddrow.tables import arrays
 
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}

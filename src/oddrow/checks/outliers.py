@@ -1,0 +1,54 @@
+"""Rows that the detector scores above its threshold, blamed on their oddest cells."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddrow.checks.attribution import ODD, Attribution, describe_features
+from oddrow.checks.base import Check, Rows
+from oddrow.checks.misfits import misfit_rows
+from oddrow.checks.wording import Statement
+from oddrow.core.arrays import Ints
+from oddrow.core.findings import Cause, Finding, Findings
+
+_MAIN_COLUMNS = 3
+_DIFFUSE = 0.35
+"""A row is odd as a whole if its oddest cell has under about a third of its surprise."""
+
+
+def blamed(rows: Rows) -> Findings:
+    """A finding for each row's most blamed cell, and for any other that is odd in its own right."""
+    attribution = Attribution(rows)
+    surprise, first = attribution.surprise, attribution.ranking[0]
+    misfit = np.zeros(surprise.shape, dtype=bool)
+    for place, column in enumerate(rows.schema.by_name):
+        misfit[place, misfit_rows(column, rows.parsed.columns[column.name])] = True
+    chosen = (surprise >= ODD) & ~misfit
+    chosen[first, np.arange(len(rows))] |= ~misfit.any(axis=0)
+    found = attribution.findings(*np.nonzero(chosen))
+
+    total = np.maximum(surprise, 0).sum(axis=0)[found["row"]]
+    diffuse = (found["surprise"] < np.minimum(ODD, _DIFFUSE * total)) & (found["cause"] != Cause.NEW)
+    causes = [
+        Cause.COMBINATION if whole else cause for whole, cause in zip(diffuse, found["cause"], strict=True)
+    ]
+    return found.replace(cause=causes, confidence=1 - rows.calibration.p_values(found["score"]))
+
+
+class Outliers(Check, frozen=True):
+    def find(self, rows: Rows) -> Findings:
+        if not len(above := np.flatnonzero(rows.scores > rows.calibration.threshold)):
+            return Findings.listing([])
+        found = blamed(rows.take(above))
+        return found.replace(row=above[found["row"]])
+
+    def describe(self, rows: Rows, findings: list[Finding]) -> Iterator[Statement]:
+        diffuse = np.array([f.row for f in findings if f.cause is Cause.COMBINATION], dtype=np.int64)
+        main: Iterator[Ints] = iter(
+            Attribution(rows.take(diffuse)).ranking[:_MAIN_COLUMNS].T if len(diffuse) else []
+        )
+        for finding, statement in zip(findings, describe_features(rows, findings), strict=True):
+            if finding.cause is Cause.COMBINATION:
+                names = [rows.schema.by_name[place].name for place in next(main)]
+                statement = rows.wording.whole_row(names, statement)
+            yield statement

@@ -1,0 +1,68 @@
+"""The spreadsheet number formats that make a value look like the text it was read from."""
+
+import re
+
+from oddrow.columns.base import DateOrder, DecimalMark
+
+_NUMBER = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)([eE][+-]?\d+)?(\D*)")
+_CLOCK = re.compile(r"(\d\d?):\d\d(:\d\d(?:[.,](\d+))?)?(\s*[ap]\.?\s?m\.?)?", re.IGNORECASE)
+_WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
+_FIELD = re.compile(r"\d+|[^\W\d_]{3,}")
+
+
+def _literal(text: str) -> str:
+    """Text that a format shows as it is. A percent sign stays live, since 12% is stored as 0.12."""
+    return "".join(sign if sign in " %" else "\\" + sign for sign in text)
+
+
+def number_format(text: str, mark: DecimalMark, negative: bool) -> str:
+    """The marks for thousands and decimals are those of the reader's own spreadsheet."""
+    if not (parts := _NUMBER.fullmatch(text.strip())):
+        return "General"
+    before, digits, exponent, after = parts.groups()
+    whole, _, decimals = digits.partition(mark)
+    body = (
+        ("0" if whole.isdigit() or not whole else "#,##0")
+        + "." * bool(decimals)
+        + "0" * min(len(decimals), 20)
+    )
+    form = _literal(before) + body + "E+00" * bool(exponent) + _literal(after)
+    if not negative or (before, after) == ("-", ""):
+        return form.removeprefix(_literal("-"))
+    return f"{body};{form}"  # The second section is for numbers below zero, and has its own sign or brackets.
+
+
+def date_format(text: str, order: DateOrder | None) -> tuple[str, float] | None:
+    """The format, and the fraction of a second in the text. None if a sheet cannot hold all that it says."""
+    text = text.strip()
+    clock = _CLOCK.search(text)
+    day = text[: clock.start()] if clock else text
+    if day.isdigit():
+        return ("yyyymmdd", 0.0) if len(day) == 8 else None
+    if not clock:
+        return (form, 0.0) if (form := _day_format(day, order)) else None
+    hour, seconds, fraction, half = clock.groups("")
+    if text[clock.end() :] or fraction[3:].strip("0"):  # A zone, or less than a millisecond.
+        return None
+    time = "h" * len(hour) + ":mm" + ":ss" * bool(seconds) + ("." + "0" * len(fraction[:3])) * bool(fraction)
+    form = _day_format(day, order) if day else ""
+    return None if form is None else (form + time + " AM/PM" * bool(half), float(f"0.{fraction}0"))
+
+
+def _day_format(text: str, order: DateOrder | None) -> str | None:
+    form = ""
+    if weekday := _WEEKDAY.match(text):
+        form, text = "dddd" if len(weekday[0]) > 3 else "ddd", text[weekday.end() :]
+    fields, gaps = _FIELD.findall(text), _FIELD.split(text)
+    if len(fields) not in (2, 3):
+        return None
+    if fields[0].isdigit() and len(fields[0]) == 4:
+        roles = "ymd"
+    elif len(fields) == 2:
+        roles = "my"
+    else:
+        roles = "mdy" if not fields[0].isdigit() else "dmy" if not fields[1].isdigit() else order or "dmy"
+    for gap, field, role in zip(gaps, fields, roles, strict=False):
+        # An ordinal's ending would be wrong for any other day.
+        form += _literal(re.sub("^(st|nd|rd|th|er)", "", gap)) + role * min(len(field), 4)
+    return form + _literal(gaps[-1])

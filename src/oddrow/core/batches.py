@@ -1,0 +1,96 @@
+"""Small tools for streams of Arrow batches: picking rows, choosing a sample and working in parallel."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LOTS_AT_A_TIME = 1 << 20
+
+
+def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
+    """Some rows of a batch, with dictionaries undone so that they hold on to nothing else."""
+    indices = np.ascontiguousarray(rows, dtype=np.int64)
+    # From the buffer, because pyarrow imports pandas when it is handed a numpy array.
+    picked = batch.take(pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)]))
+    columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in picked.columns]
+    return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
+
+
+def nested_values(column: pa.Array) -> list[object]:
+    """`to_pylist`, but a cell that holds a date outside Python's years 1 to 9999 has its dates as text."""
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):
+        if len(column) == 1:
+            return list(column.cast(_dates_as_text(column.type)).to_pylist())
+        half = len(column) // 2
+        return nested_values(pa.concat_arrays([column[:half]])) + nested_values(
+            pa.concat_arrays([column[half:]])
+        )
+
+
+def _dates_as_text(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_dates_as_text(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_dates_as_text(kind.key_type), _dates_as_text(kind.item_type))
+    if hasattr(kind, "value_field"):
+        return pa.large_list(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_temporal(kind) else kind
+
+
+def sample_positions(rows: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """A uniform sample of positions, in order. Every row draws a lot, and the `size` lowest are kept."""
+    places, lots = [], []
+    for first in range(0, rows, _LOTS_AT_A_TIME):
+        drawn = rng.random(min(_LOTS_AT_A_TIME, rows - first))
+        lucky = np.flatnonzero(drawn < highest_lot(rows, size))
+        places.append(first + lucky)
+        lots.append(drawn[lucky])
+    return np.sort(np.concatenate(places)[np.argsort(np.concatenate(lots))[:size]])
+
+
+def highest_lot(rows: int, size: int) -> float:
+    """A bound on the lots that are kept, with eight standard deviations to spare."""
+    return (size + 8 * math.sqrt(size)) / rows
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return threads
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """`map`, with the items read ahead on one thread and worked on by others. Few are held at a time."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    source = iter(items)
+    pending: deque[Future[list[R]]] = deque()
+
+    def work_on(reading: Future[list[T]]) -> list[R]:
+        return [work(item) for item in reading.result()]
+
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(threads) as workers:
+        try:
+            while True:
+                while len(pending) <= threads:
+                    pending.append(workers.submit(work_on, reader.submit(lambda: list(islice(source, 1)))))
+                if not (results := pending.popleft().result()):
+                    return
+                yield results.pop()
+        finally:
+            for future in pending:
+                future.cancel()

@@ -1,0 +1,56 @@
+"""A line for every cell of some rows, odd or not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from oddrow.checks.attribution import ODD, Attribution, describe_features
+from oddrow.core.findings import Cause
+from oddrow.engine.scoring import BatchScorer, Described
+
+
+def every_cell(
+    scorer: BatchScorer, cells: pa.RecordBatch, most: int | None = None
+) -> Iterator[list[Described]]:
+    """For each row: its findings, then its other cells from the most surprising down, or `most` of them.
+
+    In a row that has findings, just their cells have a surprise of ODD or more, unless it is odd as a whole.
+    """
+    checked = scorer.score(cells)
+    attribution = Attribution(checked.rows)
+    ranking = attribution.ranking[:most]
+    others = list(attribution.findings(ranking.T.ravel(), np.repeat(np.arange(len(cells)), len(ranking))))
+    statements = describe_features(checked.rows, others)
+    described = [Described(f, checked.rows.text(f.row, f.column), next(statements)) for f in others]
+    flagged = np.unique(checked.findings["row"])
+    findings = dict(zip(flagged.tolist(), scorer.describe(checked, flagged), strict=True))
+    for row in range(len(cells)):
+        line = {
+            each.finding.column: each for each in described[row * len(ranking) : (row + 1) * len(ranking)]
+        }
+        found = {each.finding.column: each for each in reversed(findings.get(row, []))}
+        found = {
+            name: each
+            for name, each in reversed(found.items())
+            if each.finding.cause is not Cause.COMBINATION
+        }
+        if not found:
+            yield list(line.values())
+            continue
+        worst = max(ODD, *(each.finding.surprise for each in line.values()))
+        yield [
+            *(
+                _surprising(each, each.finding.surprise if each.finding.surprise >= ODD else worst)
+                for each in found.values()
+            ),
+            *(
+                _surprising(each, min(each.finding.surprise, 0.99 * ODD))
+                for name, each in line.items()
+                if name not in found
+            ),
+        ]
+
+
+def _surprising(cell: Described, surprise: float) -> Described:
+    return cell._replace(finding=cell.finding._replace(surprise=surprise))

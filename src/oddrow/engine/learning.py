@@ -1,0 +1,110 @@
+"""Learning a plan from a table of any size: a bounded sample, plus level counts from all of it."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from typing import NamedTuple, cast
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+from threadpoolctl import threadpool_limits
+
+from oddrow.checks import CHECKS
+from oddrow.checks.base import Rows
+from oddrow.checks.rules import Rules, columns_read
+from oddrow.checks.wording import Wording
+from oddrow.columns import inference
+from oddrow.columns.schema import Schema
+from oddrow.core.arrays import Floats
+from oddrow.core.errors import OddrowError
+from oddrow.detectors import DEFAULT, DETECTORS, Detector
+from oddrow.detectors.calibration import fit_calibrated
+from oddrow.engine.scoring import BatchScorer
+from oddrow.engine.source import FITTING, Source, naming
+from oddrow.model.plan import Plan, Training
+from oddrow.settings import Settings
+
+FEWEST_ROWS = 10
+_MOST_SAMPLE_CELLS = 8_000_000
+_ROWS_TO_TRY = 10_000
+"""Of the sample, those on which the share of flagged rows is measured."""
+
+
+class Survey(NamedTuple):
+    schema: Schema
+    sample: pa.RecordBatch
+    table_rows: int
+
+
+class Learned(NamedTuple):
+    plan: Plan
+    scores: tuple[Floats, float] | None
+    """The detector's scores of the table and their floor, if it learned from every row."""
+
+
+def survey(source: Source, settings: Settings) -> Survey:
+    with naming(source.name):
+        modelled = inference.modelled(source.columns, settings)
+    if not modelled:
+        raise OddrowError(
+            f"{source.name} has no column to learn from{': all are ignored' * bool(settings.ignore)}."
+        )
+    needed = {*modelled} | (columns_read(settings) & {*settings.ignore})
+    size = min(_detector(settings).sample_rows, max(2000, _MOST_SAMPLE_CELLS // len(modelled)))
+    sample, rows = source.sample(
+        [name for name in source.columns if name in needed], size, settings.seed or 0
+    )
+    if sample is None:
+        raise OddrowError(f"{source.name} has no rows, so there is nothing to learn from.")
+    with naming(source.name):
+        schema = inference.infer(sample, rows, settings)
+        Rules.of(schema, settings)  # A bad rule is refused before the slow work.
+    if len(sample) < rows and (categories := inference.to_count(schema)):
+        schema = inference.counted(schema, sample, source.tally(categories), settings)
+    return Survey(schema, sample, rows)
+
+
+def learn(source: Source, settings: Settings) -> Learned:
+    detector = _detector(settings)
+    schema, sample, table_rows = survey(source, settings)
+    if table_rows < FEWEST_ROWS:
+        raise OddrowError(
+            f"{source.name} has only {table_rows} row{'s' * (table_rows != 1)}: too few to learn what is "
+            f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
+        )
+    parsed = schema.parse(sample)
+    encoded = replace(parsed.encoded, table_rows=table_rows)
+    if not any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in encoded.values):
+        raise OddrowError(
+            f"{source.name} has no usable column: each is blank, constant, an identifier or ignored. "
+            "`oddrow schema` shows how they were read, and --type overrides it."
+        )
+    # BLAS rounds differently with more threads, and they only slow down matrices this small.
+    with threadpool_limits(1, "blas"):
+        rng = np.random.default_rng([settings.seed or 0, FITTING])
+        scorer, calibration, learned_rows = fit_calibrated(detector, encoded, rng)
+    whole = scorer.score_learned(encoded) if learned_rows == table_rows else None
+    scores = whole[0] if whole else scorer.score(encoded)
+    rows = Rows(schema, scorer, calibration, Wording(schema, whole is None), parsed, scores)
+    checks = tuple(check for kind in CHECKS if (check := kind.learn(rows, settings)) is not None)
+
+    [method] = (name for name, kind in DETECTORS.items() if kind is type(detector))
+    kept = Settings(**settings.given("Learning", "Checking", "Notation"), id=settings.id)
+    kept = structs.replace(kept, method=detector)
+    plan = Plan(
+        method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
+    )
+    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // _ROWS_TO_TRY))))
+    odd_share = float(np.mean(tried.scores > calibration.threshold))
+    return Learned(
+        replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow"))), whole
+    )
+
+
+def _detector(settings: Settings) -> Detector:
+    method = DEFAULT if settings.method is None else settings.method
+    if isinstance(method, str) and method in DETECTORS:
+        return DETECTORS[method]()
+    if type(method) not in DETECTORS.values():
+        raise OddrowError(f"{method!r} is not a method. Use {', '.join(DETECTORS)}.")
+    return cast(Detector, method)

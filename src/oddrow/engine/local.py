@@ -1,0 +1,142 @@
+"""Running the engine on one machine: a table as a source, and scoring it as a stream."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from oddrow.columns.category import Tallies, merge_tallies, tally_columns
+from oddrow.columns.inference import check_names
+from oddrow.core.arrays import Floats
+from oddrow.core.batches import in_parallel, sample_positions, thread_count
+from oddrow.engine.adapting import adapted
+from oddrow.engine.learning import learn
+from oddrow.engine.passes import Progress, cells_at, measure, numbered, quiet, read
+from oddrow.engine.quota import Cut, Quota
+from oddrow.engine.scoring import BatchScorer, Checked
+from oddrow.engine.source import SAMPLING, naming
+from oddrow.engine.summary import Scored, Summary
+from oddrow.model.plan import Plan
+from oddrow.settings import Settings
+from oddrow.tables import Batch, Table, open_table
+
+Sink = Callable[[Scored], None]
+"""Is given each batch in turn."""
+
+_HEAD_ROWS = 20_000
+_MOST_SAMPLE_BYTES = 128 * 2**20
+_FEWEST_SAMPLED = 20
+
+
+@dataclass(frozen=True)
+class LocalSource:
+    table: Table
+    threads: int
+    progress: Progress = quiet
+
+    @classmethod
+    def open(cls, table: object, settings: Settings, progress: Progress = quiet) -> "LocalSource":
+        options = {name: value for name, value in settings.given("Reading").items() if name != "threads"}
+        source = cls(open_table(table, **options), thread_count(settings.threads), progress)
+        with naming(source.name):
+            check_names([settings.id] if settings.id else [], source.columns, "--id")
+        return source
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.table.schema.names)
+
+    def head(self, columns: list[str]) -> pa.RecordBatch | None:
+        return next((batch.cells.slice(0, _HEAD_ROWS) for batch in self.table.batches(columns)), None)
+
+    def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
+        rows, nbytes = measure(self.table, self.progress)
+        if not rows:
+            return None, 0
+        # By halves, so that formats whose rows differ a little in size nearly always give the same sample.
+        while min(size, rows) * nbytes > _MOST_SAMPLE_BYTES * rows and size >= 2 * _FEWEST_SAMPLED:
+            size //= 2
+        chosen = sample_positions(rows, size, np.random.default_rng([seed, SAMPLING]))
+        cells = cells_at(read(self.table, columns, self.progress, "sampling"), chosen, self.threads)
+        self.progress("learning", None)
+        return cells, rows
+
+    def tally(self, columns: list[str]) -> Tallies:
+        batches = read(self.table, columns, self.progress, "counting")
+        tallies = merge_tallies(in_parallel(lambda batch: tally_columns(batch.cells), batches, self.threads))
+        self.progress("learning", None)
+        return tallies
+
+
+@dataclass(frozen=True)
+class Run:
+    """One table against one plan."""
+
+    source: LocalSource
+    scorer: BatchScorer
+    quota: Quota
+    new_rows: bool
+    learned: tuple[Floats, float] | None = None
+    """The detector's scores and floor, in a scan that learned from every row."""
+
+    @classmethod
+    def scan(cls, source: LocalSource, settings: Settings) -> "Run":
+        plan, scores = learn(source, settings)
+        return cls(source, BatchScorer(plan), Quota.of(settings), False, scores)
+
+    @classmethod
+    def score(cls, plan: Plan, source: LocalSource, settings: Settings) -> "Run":
+        return cls(source, BatchScorer(adapted(plan, source, settings)), Quota.of(settings), True)
+
+    def execute(self, sinks: Sequence[Sink] = ()) -> Summary:
+        """Score the table, and hand each batch to the sinks, in the table's order."""
+        source, cut = self.source, self.cut()
+
+        def scored(item: tuple[int, Batch]) -> Scored:
+            first, batch = item
+            rows, findings = self.scorer.results(self._checked(item), cut, first)
+            places = pl.DataFrame({} if batch.lines is None else {"line": batch.lines})
+            if batch.file is not None:
+                places = places.select(pl.lit(batch.file).alias("file"), pl.all())
+            return Scored(batch, first, pl.DataFrame([*places, *rows]), _located(findings, places, first))
+
+        summary = Summary(self.scorer.plan.calibration.threshold)
+        for each in in_parallel(
+            scored, numbered(read(source.table, None, source.progress, "scoring")), source.threads
+        ):
+            for sink in (summary.add, *sinks):
+                sink(each)
+        return summary
+
+    def scores(self) -> Iterator[Floats]:
+        """The scores of each batch, without the cost of wording any reason."""
+        batches = read(self.source.table, self.scorer.plan.schema.names, self.source.progress, "ranking")
+        return in_parallel(lambda item: self._checked(item).scores, numbered(batches), self.source.threads)
+
+    def cut(self) -> Cut:
+        plan, quota = self.scorer.plan, self.quota
+        if not quota.given:
+            return Cut(plan.calibration.threshold)
+        rows = quota.top or plan.training.table_rows
+        if quota.top is None and self.new_rows:
+            rows, _ = measure(self.source.table, self.source.progress)
+        return quota.cut(self.scores(), rows, self.learned[1] if self.learned else plan.scorer.floor())
+
+    def _checked(self, item: tuple[int, Batch]) -> Checked:
+        first, batch = item
+        return self.scorer.score(
+            batch.cells, self.learned[0][first : first + len(batch)] if self.learned else None
+        )
+
+
+def _located(findings: pl.DataFrame, places: pl.DataFrame, first: int) -> pl.DataFrame:
+    """With the file, if there are several, and the line, which is null where the table is no file."""
+    if "line" not in places:
+        return findings.select("row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row"))
+    return pl.DataFrame([findings["row"], *places[findings["row"] - first], *findings.drop("row")])

@@ -1,0 +1,149 @@
+"""From a batch of cells to its findings, scores and flags. Every front scores through here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from oddrow.checks.base import Rows
+from oddrow.checks.outliers import Outliers, blamed
+from oddrow.checks.wording import Statement, Wording
+from oddrow.columns.inference import OWN_PREFIX
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.findings import Finding, Findings
+from oddrow.engine.quota import Cut
+from oddrow.model.plan import Plan
+
+ROWS = pl.Schema(
+    {
+        "score": pl.Float64,
+        "p_value": pl.Float64,
+        "is_outlier": pl.Boolean,
+        "column": pl.String,
+        "expected": pl.String,
+        "reason": pl.String,
+    }
+)
+OWN_COLUMNS = frozenset(OWN_PREFIX + name for name in ("file", "line", *ROWS))
+"""What a run adds to a table, and the next run replaces."""
+FINDINGS = pl.Schema(
+    {
+        "row": pl.Int64,
+        "column": pl.String,
+        "value": pl.String,
+        "cause": pl.String,
+        "confidence": pl.Float64,
+        "suggestion": pl.String,
+        "reason": pl.String,
+        "group": pl.String,
+    }
+)
+
+
+class Checked(NamedTuple):
+    rows: Rows
+    findings: Findings
+    """Ranked. A row has some exactly if it scores above the threshold."""
+    scores: Floats
+
+
+class Described(NamedTuple):
+    finding: Finding
+    text: str
+    statement: Statement
+
+
+@dataclass(frozen=True)
+class BatchScorer:
+    plan: Plan
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.plan.schema, self.plan.training.learned_rows < self.plan.training.table_rows)
+
+    def score(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Checked:
+        """`learned` has the detector's scores, if they are known already."""
+        plan = self.plan
+        parsed = plan.schema.parse(cells)
+        scores = plan.scorer.score(parsed.encoded) if learned is None else learned
+        return self.check(Rows(plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores))
+
+    def check(self, rows: Rows) -> Checked:
+        found = Findings.joined(check.find(rows).replace(check=check.name()) for check in self.plan.checks)
+        found = self._wanted(found).ranked()
+        scores = np.minimum(rows.scores, self.plan.calibration.threshold)
+        np.maximum.at(scores, found["row"], found["score"])
+        return Checked(rows, found, scores)
+
+    def describe(self, checked: Checked, places: Ints) -> list[list[Described]]:
+        """The findings of some rows, in words. A row that has none gets those of its oddest cells."""
+        if not len(places):
+            return []
+        rows = checked.rows.take(places)
+        found = checked.findings.take(np.isin(checked.findings["row"], places))
+        found = found.replace(row=np.searchsorted(places, found["row"]))
+        if len(without := np.setdiff1d(np.arange(len(places)), found["row"])):
+            oddest = blamed(rows.take(without))
+            found = Findings.joined(
+                [found, oddest.replace(row=without[oddest["row"]], check=Outliers.name())]
+            )
+        findings = list(found.ranked())
+        statements = {
+            check.name(): check.describe(
+                rows, [finding for finding in findings if finding.check == check.name()]
+            )
+            for check in (Outliers(), *self.plan.checks)
+        }
+        described = (Described(f, rows.text(f.row, f.column), next(statements[f.check])) for f in findings)
+        return [list(row) for _, row in groupby(described, lambda each: each.finding.row)]
+
+    def reason(self, row: list[Described]) -> str:
+        others = dict.fromkeys(each.finding.column for each in row)
+        return self.wording.with_others(row[0].statement.reason, [*others][1:])
+
+    def results(self, checked: Checked, cut: Cut, first: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """ROWS and FINDINGS of a batch that starts at row `first`. Only flagged rows are put into words."""
+        flags = cut.flags(checked.scores, first)
+        flagged = np.flatnonzero(flags)
+        described = self.describe(checked, flagged)
+        said = [(row[0].finding.column, row[0].statement.expected, self.reason(row)) for row in described]
+        words = pl.DataFrame([(None,) * 3, *said], dict(list(ROWS.items())[3:]), orient="row")
+        rows = pl.DataFrame(
+            {
+                "score": checked.scores,
+                "p_value": self.plan.calibration.p_values(checked.scores),
+                "is_outlier": flags,
+            }
+        )
+        findings = [
+            (
+                first + place,
+                f.column,
+                text,
+                f.cause.value,
+                f.confidence,
+                f.suggestion,
+                statement.reason,
+                f.group,
+            )
+            for place, row in zip(flagged.tolist(), described, strict=True)
+            for f, text, statement in row
+        ]
+        return rows.hstack(words[np.where(flags, np.cumsum(flags), 0)]), pl.DataFrame(
+            findings, FINDINGS, orient="row"
+        )
+
+    def _wanted(self, found: Findings) -> Findings:
+        """Without accepted causes, and with one check's word on each cell."""
+        settings, kept = self.plan.settings, []
+        checks: dict[tuple[int, str], str] = {}
+        for row, column, cause, check in zip(
+            *(found[n].tolist() for n in ("row", "column", "cause", "check")), strict=True
+        ):
+            wanted = column not in settings.columns or cause not in settings.columns[column].accept
+            kept.append(wanted and checks.setdefault((row, column), check) == check)
+        return found.take(np.array(kept, dtype=bool))

@@ -1,0 +1,38 @@
+"""What the engine needs of a table, on this machine or on a cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+import pyarrow as pa
+
+from oddrow.columns.category import Tallies
+from oddrow.core.errors import OddrowError
+
+SAMPLING, FITTING = 0x0DD_0001, 0x0DD_0002
+"""Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    def head(self, columns: list[str]) -> pa.RecordBatch | None:
+        """The first rows, or None if there are none."""
+
+    def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
+        """At most `size` random rows (None if there are none), and the number of rows in all."""
+
+    def tally(self, columns: list[str]) -> Tallies: ...
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Put the table's name before any error about its columns."""
+    try:
+        yield
+    except OddrowError as error:
+        raise OddrowError(f"{source}: {error.message}") from None

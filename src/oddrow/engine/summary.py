@@ -1,0 +1,98 @@
+"""A bounded summary of any number of scored rows, for the terminal and the report."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.batches import pick
+from oddrow.tables import Batch
+
+ROWS_KEPT = 1000
+_BYTES_KEPT = 64 * 2**20
+_KEPT_FOR_EACH_CAUSE = 3
+_STEPS = 200
+
+
+class Scored(NamedTuple):
+    """A batch and what was found in it."""
+
+    batch: Batch
+    first: int
+    """The position of its first row in the table."""
+    rows: pl.DataFrame
+    """The file (if there are several) and line (if it is a file), then the columns of ROWS."""
+    findings: pl.DataFrame
+
+
+class Highest(NamedTuple):
+    cells: pa.RecordBatch
+    rows: pl.DataFrame
+    """As in `Scored`, with the `row` and the first finding's `cause`."""
+
+
+@dataclass
+class Summary:
+    threshold: float
+    rows: int = 0
+    flagged: int = 0
+    above_threshold: int = 0
+    causes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Flagged rows for each blamed column and cause."""
+    highest: Highest | None = None
+    """The highest rows, and the highest few of each cause, from the top down."""
+    _steps: Counter[int] = field(default_factory=Counter)
+
+    def add(self, scored: Scored) -> None:
+        scores, blamed = (
+            scored.rows["score"].to_numpy(),
+            scored.findings.unique("row", keep="first", maintain_order=True),
+        )
+        self.rows += len(scores)
+        self.flagged += len(blamed)
+        self.above_threshold += int((scores > self.threshold).sum())
+        self.causes.update(blamed.select("column", "cause").iter_rows())
+        steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
+        self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
+        self._keep_highest(scored, scores, blamed)
+
+    def _keep_highest(self, scored: Scored, scores: Floats, blamed: pl.DataFrame) -> None:
+        most = min(ROWS_KEPT, max(10, _BYTES_KEPT * len(scores) // max(scored.batch.nbytes, 1)))
+        kept = self.highest
+        high = scores > (kept.rows["score"][most - 1] if kept and len(kept.rows) >= most else -np.inf)
+        if high.sum() > most:
+            high = scores >= np.partition(scores, -most)[-most]
+        places = np.flatnonzero(high | scored.rows["is_outlier"].to_numpy())
+        rows = scored.rows[places].with_columns(row=scored.first + places)
+        rows = rows.join(blamed.select("row", "cause"), on="row", how="left", maintain_order="left")
+        best = _worth_keeping(rows, most)
+        cells, rows = pick(scored.batch.cells, places[best]), rows[best]
+        if kept:
+            cells, rows = pa.concat_batches([kept.cells, cells]), pl.concat([kept.rows, rows])
+        best = _worth_keeping(rows, most)
+        self.highest = Highest(pick(cells, best), rows[best])
+
+    def histogram(self) -> tuple[Floats, Floats]:
+        """Scores, each the middle of a narrow bin that does not span the threshold, and their rows."""
+        steps = np.array(sorted(self._steps))
+        return self.threshold + np.sinh((steps + 0.5) / _STEPS), np.array([self._steps[s] for s in steps])
+
+    @property
+    def blamed(self) -> Counter[str]:
+        """Flagged rows for each blamed column."""
+        blamed: Counter[str] = Counter()
+        for (column, _), rows in self.causes.items():
+            blamed[column] += rows
+        return blamed
+
+
+def _worth_keeping(rows: pl.DataFrame, most: int) -> Ints:
+    place = pl.int_range(pl.len())
+    ranked = rows.select("score", "row", "is_outlier", "column", "cause", place=place)
+    ranked = ranked.sort("score", "row", descending=[True, False])
+    example = pl.col("is_outlier") & (place.over("column", "cause") < _KEPT_FOR_EACH_CAUSE)
+    return ranked.filter((place < most) | example)["place"].to_numpy()

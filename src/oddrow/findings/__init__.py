@@ -1,1 +1,0 @@
-"""From scores to findings: p-values, flags, blame and the wording of reasons."""

@@ -1,0 +1,182 @@
+"""The two objects that a Python program holds. A model gives results, and each result has its model."""
+
+import html
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from oddrow.columns.schema import Schema
+from oddrow.core.arrays import Floats
+from oddrow.core.batches import pick
+from oddrow.core.encoded import Encoded
+from oddrow.core.errors import OddrowError, OddrowNotice, in_python
+from oddrow.detectors.base import Scorer
+from oddrow.detectors.rbm import RBMScorer
+from oddrow.engine.adapting import adapted
+from oddrow.engine.explaining import every_cell
+from oddrow.engine.local import LocalSource, Run, Sink
+from oddrow.engine.passes import cells_at, numbered
+from oddrow.engine.scoring import ROWS
+from oddrow.engine.summary import Scored
+from oddrow.model import file
+from oddrow.model.plan import Plan
+from oddrow.outputs.files import NO_FINDINGS, writing_rows
+from oddrow.outputs.outcome import Outcome
+from oddrow.settings import SCORE, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXPLANATION = {
+    "row": pl.Int64,
+    "column": pl.String,
+    "value": pl.String,
+    "expected": pl.String,
+    "surprise": pl.Float64,
+    "reason": pl.String,
+}
+
+
+def warn(notices: Iterable[str], stacklevel: int) -> None:
+    for notice in notices:
+        warnings.warn(in_python(notice), OddrowNotice, stacklevel=stacklevel + 1)
+
+
+class Model:
+    """What `fit` and `load` return. Scoring never changes it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    @property
+    def method(self) -> str:
+        return self.plan.method
+
+    @property
+    def schema(self) -> Schema:
+        return self.plan.schema
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.plan.scorer
+
+    def score(
+        self, table: object, top: int | None = None, contamination: float | None = None, **options: Any
+    ) -> "Result":
+        """Check new rows. Flags the `top` rows, a share `contamination`, or else those with findings."""
+        settings = Settings.of(SCORE, top=top, contamination=contamination, **options)
+        return Result(self, Run.score(self.plan, LocalSource.open(table, settings), settings), table)
+
+    def encode(self, table: object, **options: Any) -> Encoded:
+        """The rows as the detector sees them, for use with `scorer`."""
+        settings = Settings.of(("Reading", "Notation"), **options)
+        source = LocalSource.open(table, settings)
+        schema = adapted(self.plan, source, settings).schema
+        parts = [schema.parse(batch.cells).encoded.values for batch in source.table.batches(schema.names)]
+        return Encoded(schema.features, np.hstack([np.empty((len(schema.features), 0)), *parts]))
+
+    def embed(self, table: object, **options: Any) -> Floats:
+        """Each row as the RBM's hidden posteriors. Shape (rows, hidden units)."""
+        if not isinstance(self.scorer, RBMScorer):
+            raise OddrowError(f'Only the RBM has an embedding. Fit with method="rbm", not "{self.method}".')
+        return self.scorer.embed(self.encode(table, **options))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. It holds level names and summaries, but no training rows."""
+        file.save(self.plan, path)
+
+    def __repr__(self) -> str:
+        return (
+            f"<oddrow model: {self.method}, {self.plan.training.table_rows:,} rows, {self.schema.summary()}>"
+        )
+
+
+class Result:
+    """What `scan` and `Model.score` return."""
+
+    rows: pl.DataFrame
+    """In input order: line (for a file), score, p_value, is_outlier, column, expected, reason."""
+    findings: pl.DataFrame
+    """Of the flagged rows: row, line, column, value, cause, confidence, suggestion, reason, group."""
+    model: Model
+    notices: list[str]
+    """What was assumed, skipped or worth a warning. Each is also issued as an `OddrowNotice`."""
+
+    def __init__(self, model: Model, run: Run, source: object) -> None:
+        parts: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+        self._outcome = Outcome(
+            run, run.execute([lambda scored: parts.append((scored.rows, scored.findings))])
+        )
+        rows, findings = zip(*parts or [(pl.DataFrame(schema=ROWS), NO_FINDINGS)], strict=True)
+        self.rows, self.findings = pl.concat(rows), pl.concat(findings)
+        self.model, self.notices = model, list(map(in_python, self._outcome.notices))
+        pandas = sys.modules.get("pandas")
+        self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
+        warn(self._outcome.notices, stacklevel=3)
+
+    def explain(self, rows: int | Iterable[int]) -> pl.DataFrame:
+        """One line for each cell of these rows, counted from 0, with each row's most blamed cell first."""
+        places = np.array(list(rows) if isinstance(rows, Iterable) else [rows])
+        if not len(places):
+            return pl.DataFrame(schema=_EXPLANATION)
+        if places.dtype.kind not in "iu" or places.min() < 0 or places.max() >= len(self.rows):
+            raise OddrowError(f"explain takes row positions from 0 to {len(self.rows) - 1:,}.")
+        run, (wanted, back) = self._outcome.run, np.unique(places.astype(np.int64), return_inverse=True)
+        cells = cells_at(run.source.table.batches(run.scorer.plan.schema.names), wanted, run.source.threads)
+        lines = [
+            (place, finding.column, text, statement.expected, finding.surprise, statement.reason)
+            for place, row in zip(places.tolist(), every_cell(run.scorer, pick(cells, back)), strict=True)
+            for finding, text, statement in row
+        ]
+        return pl.DataFrame(lines, schema=_EXPLANATION, orient="row")
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self._outcome.as_dict()
+
+    def write(self, path: str | os.PathLike[str], flagged_only: bool = False, *, raw: bool = False) -> None:
+        """Write the table's rows with the columns of `rows`, in the format that the name's ending gives."""
+        notices: list[str] = []
+        with writing_rows(path, self._outcome.run, notices.append, flagged_only, raw) as sink:
+            self._replay(sink)
+        warn(notices, stacklevel=2)
+
+    def report(self, path: str | os.PathLike[str], id: str | None = None) -> None:
+        """Write the findings as one self-contained page. `id` is the column that names a row."""
+        from oddrow.outputs.report import write_report
+
+        write_report(self._outcome, path, id)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """`rows` as a pandas frame, with the index of the table if that was a pandas frame."""
+        frame = self.rows.to_pandas()
+        return frame if self._index is None else frame.set_axis(self._index)
+
+    def _replay(self, sink: Sink) -> None:
+        """Read the table again, and hand on each batch with what was found in it."""
+        for first, batch in numbered(self._outcome.table.batches()):
+            findings = self.findings.filter(pl.col("row").is_between(first, first + len(batch), "left"))
+            sink(Scored(batch, first, self.rows.slice(first, len(batch)), findings))
+
+    def __repr__(self) -> str:
+        with self._display():
+            return "\n".join([*self._outcome.headline(), str(self._outcome.highest().head(10))])
+
+    def _repr_html_(self) -> str:
+        with self._display():
+            headline = "<br>".join(map(html.escape, self._outcome.headline()))
+            return f"<p>{headline}</p>{self._outcome.highest().head(10)._repr_html_()}"
+
+    @staticmethod
+    def _display() -> pl.Config:
+        return pl.Config(
+            fmt_str_lengths=300,
+            float_precision=1,
+            tbl_hide_column_data_types=True,
+            tbl_hide_dataframe_shape=True,
+        )

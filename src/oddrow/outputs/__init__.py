@@ -1,0 +1,1 @@
+"""What is made of findings: files, a summary and a page."""

@@ -1,0 +1,105 @@
+"""A finished run, as people and programs are told of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddrow.checks.wording import listed, percent
+from oddrow.columns.cells import Cells
+from oddrow.engine.local import Run
+from oddrow.engine.summary import Summary
+from oddrow.model.plan import Plan
+from oddrow.tables import Table
+
+ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    summary: Summary
+    output_notices: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> Table:
+        return self.run.source.table
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.scorer.plan
+
+    @property
+    def identifier(self) -> str | None:
+        """The column that names a row."""
+        given = self.plan.settings.id
+        return given if given in self.table.schema.names else self.plan.schema.identifier
+
+    @property
+    def notices(self) -> list[str]:
+        """What was assumed, skipped or worth a warning."""
+        notices, summary, quota = list(self.table.notices), self.summary, self.run.quota
+        if quota.top is not None and summary.flagged < quota.most(summary.rows):
+            notices.append(
+                f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: that is this "
+                "method's upper bound on the number of outliers."
+            )
+        if self.run.new_rows and (drift := _drift(summary, self.plan.training.odd_share)):
+            notices.append(drift)
+        return notices + self.output_notices
+
+    def headline(self) -> list[str]:
+        rows, flagged = self.summary.rows, self.summary.flagged
+        return [
+            f"{self.table.name}: {rows:,} row{'s' * (rows != 1)}, {self.plan.schema.summary()}",
+            f"{flagged:,} row{'s' * (flagged != 1)} flagged",
+        ]
+
+    def highest(self) -> pl.DataFrame:
+        """Flagged or not: file, line or row, id (if any), score, is_outlier, column, reason."""
+        if (kept := self.summary.highest) is None:
+            return pl.DataFrame()
+        most, scorer = min(self.run.quota.top or ROWS_SHOWN, _MOST_ROWS_SHOWN), self.run.scorer
+        cells, rows = kept.cells.slice(0, most), kept.rows.head(most)
+        described = scorer.describe(scorer.score(cells), np.arange(len(cells)))
+        ids = {"id": pl.Series(Cells.of(cells[self.identifier]).row_text())} if self.identifier else {}
+        return rows.select(*["file"] * ("file" in rows), "line" if "line" in rows else "row").with_columns(
+            **ids,
+            score=rows["score"],
+            is_outlier=rows["is_outlier"],
+            column=pl.Series([row[0].finding.column for row in described]),
+            reason=pl.Series([scorer.reason(row) for row in described]),
+        )
+
+    def as_dict(self, failed: bool = False) -> dict[str, Any]:
+        summary = self.summary
+        return {
+            "table": self.table.name,
+            "method": self.plan.method,
+            "rows": summary.rows,
+            "flagged": summary.flagged,
+            "flagged_share": summary.flagged / max(summary.rows, 1),
+            "threshold": summary.threshold,
+            "failed": failed,
+            "columns": self.plan.schema.kinds,
+            "causes": [
+                {"column": c, "cause": cause, "rows": n} for (c, cause), n in summary.causes.most_common()
+            ],
+            "highest": self.highest().to_dicts(),
+            "notices": self.notices,
+        }
+
+
+def _drift(summary: Summary, usual_share: float) -> str | None:
+    """A notice if far more rows are odd than in the training table, where `usual_share` were."""
+    if summary.above_threshold < max(10, (0.05 + 2 * usual_share) * summary.rows):
+        return None
+    main = [column for column, rows in summary.blamed.most_common(5) if rows >= 0.1 * summary.flagged]
+    names = main or [column for column, _ in summary.blamed.most_common(3)]
+    return (
+        f"{percent(summary.above_threshold, summary.rows)} of the rows are odd, against {usual_share:.1%} "
+        "when the model was fitted. The table itself has probably changed"
+        f"{', in ' * bool(names)}{listed(names)}. If that is intended, fit again, "
+        "with --ignore for a column that will keep changing."
+    )
