@@ -42,6 +42,7 @@ def any_batches(request):
         f"Total revenue,,,{REVENUE}",
         "TOTAL,,,99999",
         "Total,,,",
+        "Total,,,0",
         "Average,,12.95,150",
         f",,{STAFF},{REVENUE}",
         f",,,{REVENUE}",

@@ -10,6 +10,7 @@ from oddrow.errors import OddrowError
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.files import File, reading
 from oddrow.tables.header import counted
+from oddrow.tables.listing import named_format, refuse_repeats, tables_in
 from oddrow.tables.spool import Spool
 
 _URI = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
@@ -18,13 +19,6 @@ _MAGIC = {
     b"PK\x03\x04": "Excel",
     b"\xd0\xcf\x11\xe0": "Excel",
     b"SQLite format 3\0": "SQLite",
-}
-_EXTENSIONS = {
-    "Parquet": (".parquet", ".pq"),
-    "Excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    "SQLite": (".sqlite", ".sqlite3", ".db"),
-    "JSON Lines": (".jsonl", ".ndjson", ".json"),
-    "CSV": (".csv", ".tsv", ".tab"),
 }
 _OPTIONS = {
     "CSV": ("sep", "encoding", "header_row", "no_header"),
@@ -78,10 +72,10 @@ def _open_paths(names: Sequence[str], options: ReadOptions) -> Table:
     notices: list[str] = []
     for name, path in zip(names, map(_path, names), strict=True):
         with reading(name):
-            members = _members(path, notices) if name != "-" and path.is_dir() else []
+            members = tables_in(path, notices) if name != "-" and path.is_dir() else []
         named += [(str(member), member) for member in members] or [(name, path)]
         folders += [path.absolute()] if members else []
-    _refuse_repeats(named)
+    refuse_repeats(named)
     sources = [
         File(None, "standard input") if n == "-" else p if p.is_dir() else File(p, n) for n, p in named
     ]
@@ -111,47 +105,6 @@ def _path(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 (the method raises for an unknown user)
 
 
-def _members(folder: Path, notices: list[str]) -> list[Path]:
-    """The CSV, Excel and JSON Lines files of a folder. None if it is for the Parquet reader."""
-    found: dict[Path, str | None] = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if "=" in name or not name.startswith(("_", "."))]
-        for path in (Path(parent, name) for name in names if not name.startswith((".", "~$"))):
-            form = found[path] = _named_format(path.name)
-            if form == "Parquet" or (
-                not form and path.is_file() and File(path, str(path)).magic[:4] == b"PAR1"
-            ):
-                return []
-    # Beside other tables, such files are notes or metadata.
-    doubtful = sorted(
-        path for path in found if path.name.lower().removesuffix(".gz").endswith((".txt", ".json"))
-    )
-    tables = sorted(
-        path for path, form in found.items() if form not in (None, "SQLite") and path not in doubtful
-    )
-    members = [p for p in tables if p.parent == folder] or [p for p in doubtful if p.parent == folder]
-    if tables and not members:
-        raise OddrowError(f"{folder} has tables only in its subfolders. Name those, or the files in them.")
-    skipped = sorted({path.relative_to(folder).parts[0] for path in found.keys() - members} - {"_SUCCESS"})
-    if members and skipped:
-        shown = ", ".join(skipped[:3]) + (", ..." if len(skipped) > 3 else "")
-        notices.append(f"{folder}: read {counted(len(members), 'file')} and skipped {shown}.")
-    return members
-
-
-def _refuse_repeats(named: Sequence[tuple[str, Path]]) -> None:
-    seen: dict[object, str] = {}
-    for name, path in named:
-        with reading(name):
-            status = None if name == "-" else path.stat()
-        # Some network drives give every file the number zero.
-        identity = status and (status.st_dev, status.st_ino or path.resolve())
-        if identity in seen:
-            alias = "" if seen[identity] == name else f", also as {seen[identity]}"
-            raise OddrowError(f"{name} is given twice{alias}. Name each file once.")
-        seen[identity] = name
-
-
 def _open_file(source: File | Path, form: str, options: ReadOptions, spool: Spool) -> Table:
     if form == "Parquet" or isinstance(source, Path):
         from oddrow.tables.parquet import ParquetTable
@@ -178,14 +131,9 @@ def _open_file(source: File | Path, form: str, options: ReadOptions, spool: Spoo
     return TrimmedTable(DelimitedTable(source, options), not options.get("no_header"))
 
 
-def _named_format(name: str) -> str | None:
-    name = name.lower().removesuffix(".gz")
-    return next((form for form, endings in _EXTENSIONS.items() if name.endswith(endings)), None)
-
-
 def _format(file: File) -> str:
     """By the first bytes, since pipes have no extension, and then by the extension."""
-    named = _named_format(file.name)
+    named = named_format(file.name)
     for magic, form in _MAGIC.items():
         # PAR1 can also be the name of a first column.
         if file.magic.startswith(magic) and not (form == "Parquet" and named == "CSV"):

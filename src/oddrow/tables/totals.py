@@ -77,7 +77,8 @@ class _Sums:
     def adds_up(self, row: _Candidate) -> bool:
         values = self.read(row)
         large = (np.abs(values) >= self.largest) & (np.abs(values) > 0)
-        if row.gaps > 1 and (large.any() or (row.plain and np.isnan(values).all())):
+        # Formulas that were never computed are stored as zero.
+        if row.gaps > 1 and (large.any() or (row.plain and not np.nan_to_num(values).any())):
             return True
         if len(row.figures) == 1 and row.gaps:  # A short row may have its figure under any column.
             values = numbers(arrays.texts(list(row.figures.values())))
