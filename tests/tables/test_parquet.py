@@ -96,7 +96,7 @@ def test_far_dates_as_spark_stores_them(tmp_path, store_schema):
     "numbers", [range(100), [7] * 100, [None] * 20 + list(range(80))], ids=["distinct", "repeated", "late"]
 )
 def test_batches_of_long_rows_are_bounded_in_bytes(tmp_path, monkeypatch, numbers):
-    monkeypatch.setattr(limits, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 80_000)
     texts = [None if number is None else f"{number:10000}" for number in numbers]
     put(tmp_path / "t.parquet", a=texts)
     table = open_table(tmp_path / "t.parquet")

@@ -11,7 +11,7 @@ _KEYWORDS = {"type": "types", "table": "table_name"}
 _SWITCHES = {"no_header", "flagged_only", "raw"}
 _OPTION = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`"""  # Quoted text is the user's own, or a whole command.
-    r"|(?<![\w/.-])--(?P<name>[a-z]+(?:-[a-z]+)*)(?: (?P<value>dmy|mdy|ymd|[.,](?= or |$)))?"
+    r"|(?<![\w/.-])--(?P<name>[a-z]+(?:-[a-z]+)*)(?: (?P<value>dmy|mdy|ymd|space|comma|[.,](?= or |$)))?"
 )
 
 

@@ -26,6 +26,7 @@ class _Part:
     rows: int
     partition: dict[str, str | None]
     batch_rows: int
+    row_bytes: int
 
 
 class ParquetTable(Table):
@@ -47,8 +48,9 @@ class ParquetTable(Table):
         total, done = sum(part.rows for part in self._parts), 0
         for part in self._parts:
             for cells in _read(part, schema):
-                done += cells.num_rows
-                yield Batch(cells, np.arange(done - cells.num_rows, done) + 1, done / total)
+                done += len(cells)
+                lines = np.arange(done - len(cells), done) + 1
+                yield Batch(cells, lines, done / total, len(cells) * part.row_bytes)
 
     def _inspect(self, file: File, folders: dict[str, str | None]) -> _Part:
         with _opened(file) as parquet:
@@ -62,8 +64,8 @@ class ParquetTable(Table):
             self.note(f"{self.name}: skipped the unnamed index that pandas stored.")
         added = {key: value for key, value in folders.items() if key not in stored.names}
         fields += [pa.field(key, pa.string()) for key in added]
-        batch_rows = min(limits.batch_rows(len(fields)), 8 * limits.BLOCK_BYTES // row_bytes or 1)
-        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, added, batch_rows)
+        batch_rows = min(limits.batch_rows(len(fields)), limits.BATCH_BYTES // row_bytes or 1)
+        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, added, batch_rows, row_bytes)
 
     def _common_schema(self) -> pa.Schema:
         first = self._parts[0]
