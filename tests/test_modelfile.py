@@ -4,12 +4,17 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import spearmanr
 
 import oddrow
-from oddrow import modelfile
+from oddrow.model import container, layout
+from tests.models.ledger import GROSS, table
+
+pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
 
 RELEASED = Path(__file__).with_name("models")
 
@@ -52,7 +57,7 @@ def test_a_damaged_file_is_refused(saved, damage):
 
 def test_a_newer_format_is_refused(example_result, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT", modelfile.FORMAT + 1)
+        patch.setattr(layout, "FORMAT", layout.FORMAT + 1)
         example_result.model.save(tmp_path / "model")
     with pytest.raises(oddrow.OddrowError, match="Upgrade oddrow"):
         oddrow.load(tmp_path / "model")
@@ -74,10 +79,57 @@ def test_a_file_with_a_right_checksum_and_an_index_out_of_bounds_is_refused(save
         oddrow.load(saved)
 
 
-@pytest.mark.parametrize("name", [f"format1-{method}" for method in ("auto", "rbm", "amcem", "holoentropy")])
-def test_a_model_of_a_released_format_gives_the_findings_that_it_gave_then(name):
-    rows = pl.read_csv(RELEASED / "rows.csv", infer_schema=False)
-    found = oddrow.load(RELEASED / f"{name}.oddrow").score(rows).rows
-    then = json.loads((RELEASED / f"{name}.json").read_text())
-    assert_allclose(found["score"], then["score"], rtol=1e-5)
-    assert found["column"].to_list() == then["column"]
+def test_every_array_is_checked_for_numbers_and_for_its_length(example, method, tmp_path):
+    oddrow.fit(
+        pl.read_csv(example, columns=["country", "items", "amount", "weight_kg"], infer_schema=False), method
+    ).save(path := tmp_path / "model")
+    document = container.read(path, layout.FORMAT)
+    for name, array in document.arrays.items():
+        spoilt = [np.full_like(array, np.inf)] if array.dtype.kind == "f" and array.size else []
+        # The reference scores alone may be any number.
+        spoilt += [array[:-1]] * (len(array) > 1 and name != document.model["calibration"]["reference"])
+        for each in spoilt:
+            container.write(path, document._replace(arrays=document.arrays | {name: each}))
+            with pytest.raises(oddrow.OddrowError, match="damaged"):
+                oddrow.load(path)
+
+
+def test_a_rule_in_a_file_cannot_reach_beyond_its_row(table_t, tmp_path):
+    oddrow.fit(table_t, "holoentropy", rules=["amount > 0"]).save(path := tmp_path / "model")
+    document = container.read(path, layout.FORMAT)
+    document.model["checks"][0]["rules"][0]["sql"] = "amount > avg(amount)"
+    container.write(path, document)
+    with pytest.raises(oddrow.OddrowError, match="damaged"):
+        oddrow.load(path)
+
+
+def test_a_saved_model_scores_as_it_did_in_every_kind_and_notation(method, tmp_path):
+    model = oddrow.fit(table(0, 400), method)
+    model.save(tmp_path / "model")
+    before, after = (each.score(RELEASED / "ledger.csv") for each in (model, oddrow.load(tmp_path / "model")))
+    assert after.rows.drop("expected", "reason").equals(before.rows.drop("expected", "reason"))
+
+
+@pytest.mark.parametrize("method", ["rbm", "amcem", "holoentropy"])
+def test_the_papers_models_of_format_1_keep_their_scores(method):
+    small = oddrow.load(RELEASED / f"format1-{method}.oddrow").score(RELEASED / "rows.csv").rows
+    then = json.loads((RELEASED / f"format1-{method}.json").read_text())
+    assert_allclose(small["score"], then["score"], rtol=1e-5)
+    assert small["column"].to_list() == then["column"]
+
+    large = oddrow.load(RELEASED / f"format1-ledger-{method}.oddrow").score(RELEASED / "ledger.csv").rows
+    then = json.loads((RELEASED / f"format1-ledger-{method}.json").read_text())
+    assert_allclose(large["score"], then["score"], rtol=1e-5)
+    assert {str(row): name for row, name in enumerate(large["column"]) if name} == then["flagged"]
+
+
+def test_an_auto_model_of_format_1_flags_the_same_faults_and_ranks_as_before(tmp_path):
+    small = oddrow.load(RELEASED / "format1-auto.oddrow").score(RELEASED / "rows.csv").rows
+    assert small["column"].to_list() == json.loads((RELEASED / "format1-auto.json").read_text())["column"]
+
+    oddrow.load(RELEASED / "format1-ledger-auto.oddrow").save(tmp_path / "again")
+    large = oddrow.load(tmp_path / "again").score(RELEASED / "ledger.csv").rows
+    then = json.loads((RELEASED / "format1-ledger-auto.json").read_text())
+    assert large["column"].gather(list(GROSS)).to_list() == [name for name, _ in GROSS.values()]
+    assert large["is_outlier"].sum() <= len(then["flagged"]) + 2
+    assert spearmanr(large["score"], then["score"]).statistic >= 0.9

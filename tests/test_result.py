@@ -37,3 +37,19 @@ def test_only_the_rbm_has_an_embedding(table_t):
     assert oddrow.fit(table_t, oddrow.detectors.RBM(hidden=3)).embed(table_t).shape == (2000, 3)
     with pytest.raises(oddrow.OddrowError, match="Only the RBM"):
         oddrow.fit(table_t).embed(table_t)
+
+
+def test_blame_flags_and_reasons_are_those_of_the_findings(example, method):
+    result = oddrow.scan(example, method)
+    findings, rows = result.findings, result.rows.with_row_index("row").filter("is_outlier")
+    names = ["row", "line", "column", "value", "cause", "confidence", "suggestion", "reason", "group"]
+    assert findings.columns == names
+    first = findings.unique("row", keep="first", maintain_order=True)
+    assert first.select("row", "line", "column").rows() == rows.select("row", "line", "column").rows()
+    assert all(whole.startswith(own) for whole, own in zip(rows["reason"], first["reason"], strict=True))
+    assert findings["confidence"].is_between(0, 1).all()
+    assert findings.filter(row=1477).select("value", "cause", "suggestion").row(0) == (
+        "boosk",
+        "typo",
+        "books",
+    )

@@ -136,9 +136,19 @@ def test_every_partition_reads_numbers_in_the_same_notation(spread):
     amounts = np.random.default_rng(0).uniform(1, 3, 200)
     model = oddrow.fit(pl.DataFrame({"amount": amounts}))
     new = pl.DataFrame({"amount": ["1,5", "2,25", "1,75", "2,5", "1,1", "1,250"]})
-    scored = oddrow.spark.score(model, spread(new, 6)).toArrow()
-    assert_frame_equal(findings(scored), model.score(new).rows, check_exact=True)
+    with pytest.raises(oddrow.OddrowError, match='decimal=","'):
+        oddrow.spark.score(model, spread(new, 6))
+    scored = oddrow.spark.score(model, spread(new, 6), decimal=",").toArrow()
+    assert_frame_equal(findings(scored), model.score(new, decimal=",").rows, check_exact=True)
     assert not any(scored["oddrow_is_outlier"].to_pylist())
+
+
+def test_findings_and_rules_equal_local_ones(spread, orders):
+    model = oddrow.spark.fit(spread(orders), rules=["items < 6"])
+    found, local = pl.DataFrame(oddrow.spark.findings(model, spread(orders)).toArrow()), model.score(orders)
+    assert found.drop("id").equals(local.findings.drop("line"))
+    assert found["id"].equals(orders["order_id"].gather(found["row"]))
+    assert "rule" in found["cause"]
 
 
 def test_earlier_findings_are_replaced(spread, orders, model):

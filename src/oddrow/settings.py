@@ -63,6 +63,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: Annotated[Annotated[int, Meta(ge=0)] | None, About(
         "Learning", "a whole number, 0 or more", "Seed for sampling and fitting (default 0).", "N")] = None
 
+    focus: Annotated[tuple[str, ...], About(
+        "Checking", "a list of columns", "Judge only this column, with the others as context. Repeatable.",
+        "COL")] = ()
     rules: Annotated[tuple[str, ...], About(
         "Checking", 'a list of SQL expressions, such as ["end >= start"]')] = ()
     missing: Annotated[tuple[Cell, ...], About("Checking", _CODES)] = ()
@@ -204,7 +207,7 @@ def _plain(name: str, value: Any) -> Any:
     """A value as people pass it, in the types that msgspec converts."""
     if name == "types":
         return {str(column): kind for column, kind in msgspec.convert(value, dict[Any, Any]).items()}
-    if name == "ignore":
+    if name in ("ignore", "focus"):
         return [value] if isinstance(value, str) else [str(column) for column in value]
     if name == "contamination" and isinstance(value, str):
         with suppress(ValueError):

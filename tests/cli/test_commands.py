@@ -1,7 +1,6 @@
 """The four commands, as a person or a pipeline uses them."""
 
 import json
-import sys
 
 import numpy as np
 import openpyxl
@@ -9,27 +8,10 @@ import polars as pl
 import pytest
 
 from benchmarks.accuracy.synthetic import DESIGNS
-from oddrow.cli import main
 
 OWN = [
     f"oddrow_{name}" for name in ("line", "score", "p_value", "is_outlier", "column", "expected", "reason")
 ]
-
-
-@pytest.fixture
-def run(monkeypatch, capfd, tmp_path, table_t):
-    """Gives the exit code, standard output and standard error, in a folder that has t.csv."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    table_t.write_csv("t.csv")
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["oddrow", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capfd.readouterr()
-
-    return command
 
 
 def test_scan_lists_the_oddest_rows_with_line_id_and_reason(run, example):
@@ -135,6 +117,8 @@ def test_markup_and_control_codes_do_nothing_to_the_terminal(run, table_t):
         ("scan t.csv -o out.csv --report nowhere/page.html", "no folder"),
         ("scan t.csv -o out.csv --report out.csv", "different files"),
         ("fit t.csv -o t.csv", "the input itself"),
+        (f"score {'m' * 300} t.csv", "Cannot read"),
+        (f"scan t.csv -o {'m' * 300}.csv", "Cannot write"),
         ("score t.csv t.csv", "not an oddrow model"),
     ],
 )

@@ -1,10 +1,12 @@
 """What only a real process shows: pipes, signals, a full disk and what is imported."""
 
 import json
+import os
 import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,7 +36,7 @@ def test_a_table_can_be_piped_in(example):
     assert json.loads(done.stdout)["flagged"] == 10
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_leaves_an_earlier_output_intact(example, tmp_path, number):
     (out := tmp_path / "out.csv").write_text("earlier")
     command = [sys.executable, "-c", STALLING, "scan", example, "-o", out]
@@ -64,6 +66,29 @@ def test_a_full_disk_leaves_an_earlier_output_intact(example, example_result, tm
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "Cannot write" in done.stderr
     assert {path: path.read_text() for path in tmp_path.iterdir()} == {out: "earlier"}
+
+
+def test_a_hangup_leaves_no_rows_of_a_sheet_in_the_temporary_folder(example, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-c", STALLING, "scan", example, "-o", tmp_path / "out.xlsx"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
+    ) as process:
+        assert process.stdout.readline() == b"writing\n"
+        assert list(scratch.iterdir())
+        process.send_signal(signal.SIGHUP)
+    assert list(tmp_path.rglob("*")) == [scratch]
+
+
+@pytest.mark.parametrize("options", [["--json"], [], ["-o", "-"]])
+def test_standard_output_that_is_full_or_closed_is_not_taken_for_too_many_flags(example, options):
+    command = [*ODDROW, "scan", example, "--method", "holoentropy", *options]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_a_scan_imports_no_extra(example, tmp_path):

@@ -10,7 +10,7 @@ import oddrow
 from benchmarks.accuracy.synthetic import DESIGNS
 
 _REASON = re.compile(
-    r".+?; (?:(?P<range>usually|the middle half is) (?P<low>\S+)(?: to (?P<high>\S+))?"
+    r".+?; (?:(?P<range>usually|the middle half is) (?:from )?(?P<low>\S+)(?: to (?P<high>\S+))?"
     r"|(?P<level>.+?) in (?P<share>[\d.]+)% of rows)"
     r"(?: given (?P<given>.+?))?(?: where (?P<where>.+))? \((?P<rows>[\d,]+) rows\)"
     r"(?:, of which (?P<alike>\w+) ha\w+ this value)?"

@@ -39,7 +39,9 @@ def test_the_overview_accounts_for_every_row(opened, orders):
     expect(page.locator("h1")).to_contain_text(f"{len(flagged)} of 3,000 rows flagged")
     assert sum(map(int, page.locator(".cause .count").all_text_contents())) == len(flagged)
     assert flagged_in_histogram(page) == (3000, len(flagged))
-    expect(page.locator(".threshold")).to_have_text(f"threshold {orders.model.calibration.threshold:.1f}")
+    expect(page.locator(".threshold")).to_have_text(
+        f"threshold {orders.model.plan.calibration.threshold:.1f}"
+    )
     assert page.locator("#columns tbody th").all_text_contents() == list(orders.model.schema.kinds)
     expect(page.locator("#left-out")).not_to_contain_text("Left out")
 
@@ -74,7 +76,7 @@ def test_a_cell_leads_to_the_other_rows_that_hold_the_same(opened):
 
 def test_search_finds_words_in_any_cell(opened, orders):
     page = opened(orders)
-    page.fill("#search", "BOOSK misspelt")
+    page.fill("#search", "BOOSK typo")
     assert column(page, "goods") == ["boosk"]
     expect(page.locator("aside")).to_contain_text('may be a typo for "books"')
     page.fill("#search", "no such thing")

@@ -65,7 +65,7 @@ def test_every_reading_gives_the_same_rows(database, small_batches):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--table or --query.*orders"),
+        ({}, "`table_name` or `query`.*orders"),
         ({"table_name": "orders WHERE n = 7"}, "has no table"),
         ({"table_name": "orders", "query": "SELECT 1"}, "contradict"),
         ({"query": "SELECT absent FROM orders"}, "absent"),

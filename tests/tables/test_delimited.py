@@ -86,10 +86,10 @@ def test_unusual_but_clear_files(saved, content, expected):
         ('a,b\n1,"x\n2,"y"\n3,z\n', "line 2: a quote"),
         ('a,b\n1,"x\n2,"y\n3,z\n', "line 2: a quote"),
         ("Title\na,b,a \n1,2,3\n", "line 2: columns 1 and 3 are both named 'a'"),
-        ("amount\n1,5\n2,5\n3,5\n", "--sep"),
+        ("amount\n1,5\n2,5\n3,5\n", "`sep`"),
         ("", "is empty"),
         (" \n,,\n", "is empty"),
-        (b"\x7fELF\x02\x01\x01\0\0\0\xff\xfe", "--encoding"),
+        (b"\x7fELF\x02\x01\x01\0\0\0\xff\xfe", "`encoding`"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
     ],
 )
@@ -139,7 +139,7 @@ def test_first_accent_long_after_the_head(saved, small_batches, encoding):
 
 def test_mixed_encodings_are_refused_with_the_line(saved, small_batches):
     path = saved(("a,b\n" + "1,Köln\n" * 500).encode() + b"2,K\xf6ln\n")
-    with pytest.raises(OddrowError, match=r"line 502: .*--encoding"):
+    with pytest.raises(OddrowError, match=r"line 502: .*`encoding`"):
         cells(open_table(path))
 
 
@@ -193,7 +193,7 @@ def test_cells_and_lines_agree_with_the_standard_library(tmp_path_factory, rows,
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_bad_byte_is_told_from_a_replacement_character(saved, small_batches, pack):
     content = "a,b\r\n1,\ufffd é\r\n".encode() + b"1,x\r\n" * 500 + b"2,\xff\r\n"
-    with pytest.raises(OddrowError, match=r"line 503: .*--encoding"):
+    with pytest.raises(OddrowError, match=r"line 503: .*`encoding`"):
         cells(open_table(saved(pack(content))))
 
 

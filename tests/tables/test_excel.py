@@ -96,7 +96,7 @@ def test_choosing_a_sheet(workbook):
     path = workbook(one=rows, two=[["c", "d"], [3, 4]], blank=[])
     assert cells(open_table(path, sheet="two")) == {"c": [3], "d": [4]}
     for sheet, message in [
-        (None, "--sheet one of 'one', 'two'"),
+        (None, "`sheet` one of 'one', 'two'"),
         ("x", "no sheet 'x'"),
         ("blank", "is empty"),
     ]:
@@ -136,7 +136,7 @@ def test_a_chart_sheet_in_a_binary_workbook(tmp_path):
             record(129) + record(148, bytes(16)) + record(145) + rows + record(146) + record(130),
         )
     assert cells(open_table(tmp_path / "t.xlsb")) == {"a": ["x"]}
-    with pytest.raises(OddrowError, match=r"no sheet 'chart' with cells\. Give --sheet one of 'work'"):
+    with pytest.raises(OddrowError, match=r"no sheet 'chart' with cells\. Give `sheet` one of 'work'"):
         open_table(tmp_path / "t.xlsb", sheet="chart")
 
 

@@ -57,8 +57,8 @@ def test_an_open_table_is_returned_as_it_is():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"sheet": "one"}, "--sheet does not apply to CSV"),
-        ({"table_name": "t"}, "--table does not apply"),
+        ({"sheet": "one"}, "`sheet` does not apply to CSV"),
+        ({"table_name": "t"}, "`table_name` does not apply"),
         ({"separator": ";"}, "no option 'separator'"),
         ({"sep": "::"}, "one ASCII character"),
         ({"sep": ""}, "one ASCII character"),

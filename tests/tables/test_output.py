@@ -167,7 +167,7 @@ def test_workbook_limits(tmp_path, monkeypatch):
     with pytest.raises(OddrowError, match=r"row 2: .*32,767 characters"):
         copy(pa.table({"a": ["x" * 32_768]}), tmp_path / "t.xlsx")
     monkeypatch.setattr(excel, "MAX_ROWS", 2)
-    with pytest.raises(OddrowError, match="--flagged-only"):
+    with pytest.raises(OddrowError, match="flagged_only=True"):
         copy(pa.table({"a": [1, 2, 3]}), tmp_path / "t.xlsx")
     assert not list(tmp_path.iterdir())
 
