@@ -102,7 +102,7 @@ def test_a_sorted_frame_larger_than_the_sample_gives_the_local_model(spread, mon
 
     model = oddrow.spark.fit(spread(table, 4), method="holoentropy", seed=7)
 
-    assert (model.training.table_rows, model.training.learned_rows) == (6000, 400)
+    assert (model.plan.training.table_rows, model.plan.training.learned_rows) == (6000, 400)
     assert set(rare) < set(model.schema["shop"].levels)
     model.save(tmp_path / "spark")
     oddrow.fit(table, method="holoentropy", seed=7).save(tmp_path / "local")

@@ -5,15 +5,22 @@ import warnings
 from pathlib import Path
 
 import oddrow
-from benchmarks.accuracy import ablation, cells, flags, ranking
+from benchmarks.accuracy import ablation, cells, everyday, flags, ranking
 from benchmarks.tables import show
 
-PARTS = {"ranking": ranking.run, "flags": flags.run, "cells": cells.run, "ablation": ablation.run}
+PARTS = {
+    "ranking": ranking.run,
+    "everyday": everyday.run,
+    "documented": everyday.documented,
+    "flags": flags.run,
+    "cells": cells.run,
+    "ablation": ablation.run,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the default method's accuracy.")
-    parser.add_argument("folder", type=Path, help="holds mixed/, numeric/, cells/ and papers/")
+    parser.add_argument("folder", type=Path, help="holds the folders that docs/benchmarks.md lists")
     parser.add_argument("--part", choices=PARTS, action="append", help="all unless given")
     parser.add_argument("--seed", type=int, default=0, help="draws the rows, and seeds every detector")
     parser.add_argument("--cache", type=Path, default=Path(".cache/peers"), help="keeps the peers' scores")

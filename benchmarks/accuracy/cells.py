@@ -7,11 +7,22 @@ import numpy as np
 import polars as pl
 
 import oddrow
-from oddrow.checks.attribution import ODD
+
+
+def repairs(true: pl.DataFrame, dirty: pl.DataFrame, cleaned: pl.DataFrame) -> dict[str, float | None]:
+    """The share of wrong cells that cleaning made true, and of the values that it wrote that are true."""
+    truth, given, new = (table.fill_null("").to_numpy().ravel() for table in (true, dirty, cleaned))
+    written = np.flatnonzero((new != given) & (new != ""))
+    numbers = [
+        pl.Series(cells[written].tolist(), dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+        for cells in (new, truth)
+    ]
+    right = (new[written] == truth[written]) | (numbers[0] == numbers[1])
+    undone = (right & (truth != given)[written]).sum() / (truth != given).sum()
+    return {"undone": undone, "written values true": right.mean() if len(written) else None}
 
 
 def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFrame]]:
-    """A cell is found if its row is flagged, and it is the most blamed or odd in its own right."""
     lines = []
     for path in sorted((folder / "cells").glob("*/dirty.csv")):
         dirty, clean = (
@@ -20,9 +31,7 @@ def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFram
         )
         wrong = {(row, name) for name in dirty.columns for row in (dirty[name] != clean[name]).arg_true()}
         result = oddrow.scan(path, seed=seed)
-        cells = result.explain(np.flatnonzero(result.rows["is_outlier"]))
-        cells = cells.filter(pl.col("row").is_first_distinct() | (pl.col("surprise") >= ODD))
-        found = set(cells.select("row", "column").iter_rows())
+        found = set(result.findings.filter(pl.col("cause") != "repeat").select("row", "column").iter_rows())
         right = len(found & wrong)
         lines.append(
             {
@@ -31,6 +40,7 @@ def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFram
                 "precision": right / max(len(found), 1),
                 "recall": right / len(wrong),
                 "F1": 2 * right / (len(found) + len(wrong)),
+                **repairs(clean, dirty, result.cleaned()),
             }
         )
     yield "Wrong cells", pl.DataFrame(lines)

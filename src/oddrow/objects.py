@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
@@ -25,6 +26,7 @@ from oddrow.engine.scoring import ROWS
 from oddrow.engine.summary import Scored
 from oddrow.model import file
 from oddrow.model.plan import Plan
+from oddrow.outputs.cleaning import NO_CHANGES, as_frame, cleaned
 from oddrow.outputs.files import NO_FINDINGS, writing_rows
 from oddrow.outputs.outcome import Outcome
 from oddrow.settings import SCORE, Settings
@@ -108,12 +110,12 @@ class Result:
     """What was assumed, skipped or worth a warning. Each is also issued as an `OddrowNotice`."""
 
     def __init__(self, model: Model, run: Run, source: object) -> None:
-        parts: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+        parts: list[tuple[pl.DataFrame, ...]] = []
         self._outcome = Outcome(
-            run, run.execute([lambda scored: parts.append((scored.rows, scored.findings))])
+            run, run.execute([lambda each: parts.append((each.rows, each.findings, each.changes))])
         )
-        rows, findings = zip(*parts or [(pl.DataFrame(schema=ROWS), NO_FINDINGS)], strict=True)
-        self.rows, self.findings = pl.concat(rows), pl.concat(findings)
+        nothing = (pl.DataFrame(schema=ROWS), NO_FINDINGS, NO_CHANGES)
+        self.rows, self.findings, self._changes = map(pl.concat, zip(*parts or [nothing], strict=True))
         self.model, self.notices = model, list(map(in_python, self._outcome.notices))
         pandas = sys.modules.get("pandas")
         self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
@@ -146,6 +148,12 @@ class Result:
             self._replay(sink)
         warn(notices, stacklevel=2)
 
+    def cleaned(self) -> pl.DataFrame:
+        """The table with the sure suggestions applied, as `oddrow clean` writes it."""
+        batches, schema = list[pa.RecordBatch](), self._outcome.plan.schema
+        self._replay(lambda scored: batches.extend(cleaned(scored, schema).batches))
+        return as_frame(batches, self._outcome.table)
+
     def report(self, path: str | os.PathLike[str], id: str | None = None) -> None:
         """Write the findings as one self-contained page. `id` is the column that names a row."""
         from oddrow.outputs.report import write_report
@@ -160,8 +168,16 @@ class Result:
     def _replay(self, sink: Sink) -> None:
         """Read the table again, and hand on each batch with what was found in it."""
         for first, batch in numbered(self._outcome.table.batches()):
-            findings = self.findings.filter(pl.col("row").is_between(first, first + len(batch), "left"))
-            sink(Scored(batch, first, self.rows.slice(first, len(batch)), findings))
+            own = pl.col("row").is_between(first, first + len(batch), "left")
+            sink(
+                Scored(
+                    batch,
+                    first,
+                    self.rows.slice(first, len(batch)),
+                    self.findings.filter(own),
+                    self._changes.filter(own),
+                )
+            )
 
     def __repr__(self) -> str:
         with self._display():

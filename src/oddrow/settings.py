@@ -128,6 +128,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def column(self, name: str) -> ColumnSettings:
         return self.columns.get(name, ColumnSettings())
 
+    def accepts(self, name: str, cause: Cause) -> bool:
+        """Whoever says how a column's blanks are written, or whether it is required, knows of its blanks."""
+        if (column := self.columns.get(name)) is None:
+            return False
+        knows_blanks = bool(column.missing) or column.required is False
+        return cause in column.accept or (cause is Cause.BLANK and knows_blanks)
+
     def given(self, *stages: Stage) -> dict[str, Any]:
         """The settings of these stages that are not at their defaults."""
         names = (name for name, about in ABOUT.items() if about.stage in stages)

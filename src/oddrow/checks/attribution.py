@@ -51,6 +51,8 @@ class Attribution:
 
 def deviation(schema: Schema, feature: int, value: float, expected: float) -> Cause:
     """How a feature's value differs from the expected one."""
+    if feature < 0:
+        return Cause.FORM
     column, part = schema.parts[feature]
     about = schema.features[feature]
     if math.isnan(value):

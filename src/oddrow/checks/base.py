@@ -25,6 +25,8 @@ class Rows:
     wording: Wording
     parsed: Parsed
     scores: Floats
+    focus: tuple[str, ...] = ()
+    """If there are any, only these columns are judged."""
     _texts: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -40,7 +42,16 @@ class Rows:
         return self._texts[column][row]
 
 
-class Check(msgspec.Struct, frozen=True, dict=True, eq=False, kw_only=True, tag_field="check", tag=str.lower):
+class Check(
+    msgspec.Struct,
+    frozen=True,
+    dict=True,
+    eq=False,
+    kw_only=True,
+    forbid_unknown_fields=True,
+    tag_field="check",
+    tag=str.lower,
+):
     """One way to find fault with cells. Its fields are saved in the model file.
 
     A finding depends on its row and the model alone, never on the other rows of the batch.

@@ -1,6 +1,7 @@
 """Cells that do not fit their column: no number among numbers, a misspelt level, a blank where none are."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from oddrow.columns.base import Column, Complaint
 from oddrow.columns.schema import ParsedColumn
 from oddrow.core.arrays import Ints
 from oddrow.core.findings import Cause, Finding, Findings
+from oddrow.detectors.auto.scorer import AutoScorer
+from oddrow.settings import Settings
 
 _BLANK = Complaint(Cause.BLANK, "a value", "it is almost never blank in other rows")
 
@@ -29,6 +32,11 @@ def complaints(column: Column, parsed: ParsedColumn, rows: Ints) -> list[Complai
 
 
 class Misfits(Check, frozen=True):
+    @classmethod
+    def learn(cls, sample: Rows, settings: Settings) -> Self | None:
+        """Under the default method, the judge decides."""
+        return None if isinstance(sample.scorer, AutoScorer) else cls()
+
     def find(self, rows: Rows) -> Findings:
         parts = []
         for column in rows.schema.by_name:
@@ -37,7 +45,15 @@ class Misfits(Check, frozen=True):
                 causes, _, _, suggestions = zip(*complaints(column, parsed, places), strict=True)
                 parts.append(
                     Findings.of(
-                        places, column=column.name, cause=causes, confidence=1.0, suggestion=suggestions
+                        places,
+                        column=column.name,
+                        cause=causes,
+                        confidence=1.0,
+                        suggestion=suggestions,
+                        certainty=[
+                            cause is Cause.SPELLING and new is not None
+                            for cause, new in zip(causes, suggestions, strict=True)
+                        ],
                     )
                 )
         found = Findings.joined(parts)

@@ -1,6 +1,8 @@
 """Rows that the detector scores above its threshold, blamed on their oddest cells."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from oddrow.checks.misfits import misfit_rows
 from oddrow.checks.wording import Statement
 from oddrow.core.arrays import Ints
 from oddrow.core.findings import Cause, Finding, Findings
+from oddrow.detectors.auto.scorer import AutoScorer
+from oddrow.settings import Settings
 
 _MAIN_COLUMNS = 3
 _DIFFUSE = 0.35
@@ -19,16 +23,22 @@ _DIFFUSE = 0.35
 def blamed(rows: Rows) -> Findings:
     """A finding for each row's most blamed cell, and for any other that is odd in its own right."""
     attribution = Attribution(rows)
-    surprise, first = attribution.surprise, attribution.ranking[0]
+    surprise, ranking = attribution.surprise, attribution.ranking
+    judged = np.array([not rows.focus or column.name in rows.focus for column in rows.schema.by_name])
+    first = ranking[judged[ranking].argmax(axis=0), np.arange(len(rows))]
     misfit = np.zeros(surprise.shape, dtype=bool)
     for place, column in enumerate(rows.schema.by_name):
         misfit[place, misfit_rows(column, rows.parsed.columns[column.name])] = True
-    chosen = (surprise >= ODD) & ~misfit
-    chosen[first, np.arange(len(rows))] |= ~misfit.any(axis=0)
+    chosen = (surprise >= ODD) & ~misfit & judged[:, None]
+    chosen[first, np.arange(len(rows))] |= ~misfit[judged].any(axis=0)
     found = attribution.findings(*np.nonzero(chosen))
 
     total = np.maximum(surprise, 0).sum(axis=0)[found["row"]]
-    diffuse = (found["surprise"] < np.minimum(ODD, _DIFFUSE * total)) & (found["cause"] != Cause.NEW)
+    diffuse = (
+        (found["surprise"] < np.minimum(ODD, _DIFFUSE * total))
+        & (found["cause"] != Cause.NEW)
+        & (not rows.focus)
+    )
     causes = [
         Cause.COMBINATION if whole else cause for whole, cause in zip(diffuse, found["cause"], strict=True)
     ]
@@ -36,10 +46,16 @@ def blamed(rows: Rows) -> Findings:
 
 
 class Outliers(Check, frozen=True):
+    @classmethod
+    def learn(cls, sample: Rows, settings: Settings) -> Self | None:
+        """Under the default method, the judge decides."""
+        return None if isinstance(sample.scorer, AutoScorer) else cls()
+
     def find(self, rows: Rows) -> Findings:
         if not len(above := np.flatnonzero(rows.scores > rows.calibration.threshold)):
             return Findings.listing([])
-        found = blamed(rows.take(above))
+        # Whether a row is odd in the columns of the focus is decided with all columns in view.
+        found = blamed(replace(rows.take(above), focus=()))
         return found.replace(row=above[found["row"]])
 
     def describe(self, rows: Rows, findings: list[Finding]) -> Iterator[Statement]:

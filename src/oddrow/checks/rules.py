@@ -98,7 +98,7 @@ class Rules(Check, frozen=True):
                 if finding.variant == _REQUIRED
                 else f"breaks the rule {finding.variant}"
             )
-            yield Statement(finding.variant, f"{cells}; {broken}")
+            yield Statement(finding.variant, cells, broken)
 
 
 def columns_read(settings: Settings) -> set[str]:

@@ -17,6 +17,15 @@ LABELS = {
     Cause.UNREADABLE: "cannot be read",
     Cause.IMPOSSIBLE: "an impossible count",
     Cause.SPELLING: "case or spaces",
+    Cause.CUT: "cut short",
+    Cause.ENCODING: "broken characters",
+    Cause.FILLER: "a code for missing",
+    Cause.SCALE: "off by a power of ten",
+    Cause.SIGN: "the wrong sign",
+    Cause.DIGITS: "mistyped digits",
+    Cause.DATE: "a mistyped date",
+    Cause.SWAP: "swapped cells",
+    Cause.ORDER: "out of order",
     Cause.FORM: "malformed",
     Cause.NEW: "a new value",
     Cause.UNEXPECTED: "an unexpected value",
@@ -37,10 +46,18 @@ class Statement(NamedTuple):
     """What is odd about one cell."""
 
     expected: str
-    reason: str
+    subject: str
+    """Such as "amount is 11,346"."""
+    grounds: str = ""
     value: float = math.nan
     """Of a finding about a feature: the encoded value, and what it was compared with."""
     peers: Peers | None = None
+    remark: str = ""
+    """What follows the subject where the slip is known."""
+
+    @property
+    def reason(self) -> str:
+        return self.subject + self.remark + f"; {self.grounds}" * bool(self.grounds)
 
 
 def label(cause: str) -> str:
@@ -77,7 +94,7 @@ class Wording:
 
     def misfit(self, column: Column, text: str, complaint: Complaint) -> Statement:
         shown = "blank" if complaint.cause is Cause.BLANK else f'"{clipped(text)}"'
-        return Statement(complaint.expected, f"{column.name} is {shown}; {complaint.words}")
+        return Statement(complaint.expected, f"{column.name} is {shown}", complaint.words)
 
     def cell(self, finding: Finding, value: float, row: RowText, peers: Peers | None, odd: bool) -> Statement:
         column, part = self.schema.parts[finding.feature]
@@ -88,7 +105,7 @@ class Wording:
             shown = clipped(column.show_cell(part, value, text))
             shown += ", a new value" * (about.discrete and value >= about.levels)
         usual, comparison = self.comparison(finding, value, row, peers, odd)
-        return Statement(usual, f"{column.label(part)} is {shown}; {comparison}", value, peers)
+        return Statement(usual, f"{column.label(part)} is {shown}", comparison, value, peers)
 
     def comparison(
         self, finding: Finding, value: float, row: RowText, peers: Peers | None, odd: bool
@@ -114,7 +131,7 @@ class Wording:
         return f"{reason}. Also odd: {listed(shown)}" if names else reason
 
     def whole_row(self, names: list[str], first: Statement) -> Statement:
-        return first._replace(reason=f"odd as a whole, mainly in {listed(names)}: {first.reason}")
+        return first._replace(subject=f"odd as a whole, mainly in {listed(names)}: {first.subject}")
 
     def _scope(self, peers: Peers, row: RowText) -> str:
         """What makes the peers comparable, and how many they are."""

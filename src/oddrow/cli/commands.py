@@ -83,3 +83,10 @@ _command(
     "score", "Check new rows against a saved model.", SCORE, options.MODEL, options.TABLES, *options.RESULTS
 )
 _command("schema", "Show how each column is read, and why.", FIT, options.TABLES, options.JSON, options.TOML)
+_command(
+    "clean",
+    "Write a copy of a table with the sure suggestions applied.",
+    FIT,
+    options.TABLES,
+    *options.CLEANING,
+)

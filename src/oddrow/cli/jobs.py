@@ -2,6 +2,7 @@
 
 import json as json_module
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from oddrow.core.errors import OddrowError
 from oddrow.engine.learning import learn, survey
 from oddrow.engine.local import LocalSource, Run
 from oddrow.model import file
+from oddrow.outputs.cleaning import writing_cleaned
 from oddrow.outputs.config import starting_config
 from oddrow.outputs.files import writing_findings, writing_rows
 from oddrow.outputs.outcome import Outcome
@@ -71,6 +73,25 @@ def scan(tables: Tables, settings: Settings, **wanted: Any) -> None:
 def score(tables: Tables, settings: Settings, model: str, **wanted: Any) -> None:
     plan = file.load(model)
     _check(tables, settings, Wanted(**wanted), model, lambda source: Run.score(plan, source, settings))
+
+
+def clean(
+    tables: Tables, settings: Settings, out: str, changes: str | None, model: str | None, raw: bool
+) -> None:
+    if out == changes == "-":
+        raise OddrowError("Only one of -o - and --changes - can have standard output. Name a file.")
+    plan, notices = model and file.load(model), list[str]()
+    counts: Counter[tuple[str, str]] = Counter()
+    with terminal.progress() as progress:
+        source = LocalSource.open(tables, settings, progress)
+        check_outputs(source.table, [out, changes], None, model)
+        run = Run.score(plan, source, settings) if plan else Run.scan(source, settings)
+        with writing_cleaned(out, changes, run, notices.append, raw, counts) as sink:
+            outcome = Outcome(run, run.execute([sink]), notices)
+    terminal.show_changes(
+        outcome, counts, [path for path in (out, changes) if path and path != "-"], "-" in (out, changes)
+    )
+    terminal.tell_notices(outcome.notices)
 
 
 def fit(tables: Tables, settings: Settings, model: str, json: bool) -> None:

@@ -62,6 +62,15 @@ MODEL_OUT = _required(
 JSON = _output("json", "Print the summary as JSON.")
 TOML = _output("toml", "Print a config file to start from.")
 RAW = _output("raw", "In CSV and TSV, put no apostrophe before formula-like text.")
+CLEANING = [
+    _required(
+        "out",
+        Annotated[str, typer.Option("--out", "-o", metavar="OUT", help=f"The table to write: {_FORMATS}")],
+    ),
+    _output("changes", "Write each old and new value, in any of those formats.", "LOG"),
+    _option("model", str, "Learning", "Use this model, instead of learning from the table.", metavar="MODEL"),
+    RAW,
+]
 RESULTS = [
     _option(
         "fail_above",

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from oddrow.outputs.outcome import Outcome
 
 CLOSED_PIPE = 141
-_CAUSES_SHOWN = 4
+_CAUSES_SHOWN, _CHANGES_SHOWN = 4, 20
 _PIPE_WIDTH = 400
 
 
@@ -94,7 +95,9 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
             [
                 *(str(row[name] + 1 if name == "row" else row[name]) for name in names),
                 f"{row['score']:.1f}" if abs(row["score"]) < 1e6 else f"{row['score']:.1e}",
-                "(not flagged) " * (not row["is_outlier"]) + row["reason"],
+                "(not flagged) " * (not row["is_outlier"])
+                + row["reason"]
+                + f" [and {row['rows'] - 1:,} more like it]" * (row["rows"] > 1),
             ]
             for row in highest.iter_rows(named=True)
         ]
@@ -105,7 +108,26 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
         say(f"Wrote {listed([*written])}", aside)
     elif summary.flagged > len(highest) and not aside:
         say("")
-        say(f"For the other {summary.flagged - len(highest):,}, add -o checked.csv or --report findings.html")
+        say(f"For all {summary.flagged:,}, add -o checked.csv or --report findings.html")
+
+
+def show_changes(
+    outcome: "Outcome", changes: Counter[tuple[str, str]], written: Sequence[str], aside: bool
+) -> None:
+    from oddrow.checks.wording import label, listed
+
+    title, flagged = outcome.headline()
+    say(title, aside)
+    say(f"{flagged}; {changes.total():,} cell{'s' * (changes.total() != 1)} changed", aside)
+    if changes:
+        rows = [
+            [f"{cells:,}", column, label(cause)]
+            for (column, cause), cells in changes.most_common(_CHANGES_SHOWN)
+        ]
+        show(["cells", "column", "what was wrong"], rows, right=(0,), aside=aside)
+    if written:
+        say("", aside)
+        say(f"Wrote {listed([*written])}", aside)
 
 
 @contextmanager

@@ -128,6 +128,11 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
         raise NotImplementedError
 
     @property
+    def identifies(self) -> bool:
+        """Whether its cells name things one by one."""
+        return False
+
+    @property
     def example(self) -> str:
         """A usual cell, if the column knows one."""
         return ""
@@ -154,6 +159,10 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
     def unusual(self, new: bool) -> Cause:
         """What to call a level that is rare here, or was never seen."""
         return Cause.NEW if new else Cause.UNEXPECTED
+
+    def write(self, value: float, like: str) -> str:
+        """A value of the first feature as a cell, in the notation of the column and of the cell `like`."""
+        raise NotImplementedError
 
     def too(self, part: int, high: bool) -> Cause:
         """What to call a value that lies above or below the usual ones."""

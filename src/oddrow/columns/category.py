@@ -164,6 +164,10 @@ class Category(Column, frozen=True, kw_only=True):
         return (Feature("category", self.counts),) if self.levels else ()
 
     @property
+    def identifies(self) -> bool:
+        return self.identifiers
+
+    @property
     def example(self) -> str:
         return (
             "" if self.identifiers or not self.levels or privacy.is_hashed(self.levels[0]) else self.levels[0]
@@ -211,6 +215,18 @@ class Category(Column, frozen=True, kw_only=True):
         if privacy.is_hashed(meant):
             return Complaint(cause, HIDDEN, f"{how} {HIDDEN}")
         return Complaint(cause, meant, f'{how} "{meant}"', meant)
+
+    def write(self, value: float, like: str) -> str:
+        return self.levels[int(value)]
+
+    def meant(self, text: str) -> str | None:
+        """The level that a misspelt cell is read as."""
+        level = self._level(text)
+        return None if level is None or level in self._codes else self._meant(level)
+
+    def spellings(self, cells: Cells) -> list[str | None]:
+        """The level that each of `cells.values` spells, known or not, and None for a blank."""
+        return [_level(text, self.na_is_level) for text in cells.text]
 
     def values(self, cells: Cells) -> pl.Series:
         return pl.Series([_level(text.strip(), self.na_is_level) for text in cells.text], dtype=pl.String)

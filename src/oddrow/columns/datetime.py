@@ -13,7 +13,7 @@ from oddrow.columns.base import MOSTLY, DateOrder, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, check_order, parse_dates, settle_order
 from oddrow.columns.markers import is_repeated
-from oddrow.columns.sheet_formats import date_format
+from oddrow.columns.sheet_formats import date_format, rewritten
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
@@ -161,6 +161,9 @@ class Datetime(Measure, frozen=True, kw_only=True):
         minutes, seconds = divmod(round(value * 3600), 60)
         time = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
         return time + " UTC" * self.utc
+
+    def write(self, value: float, like: str) -> str:
+        return rewritten(value, like, self.order, self.parse(Cells(pl.Series([like])))[0]) or _instant(value)
 
     def too(self, part: int, high: bool) -> Cause:
         return Cause.LATE if high else Cause.EARLY

@@ -53,11 +53,21 @@ def check_names(wanted: Collection[str], names: Collection[str], option: str) ->
             )
 
 
+def check_focus(settings: Settings, names: Collection[str], ignored: Collection[str]) -> None:
+    for name in settings.focus:
+        if name in ignored or name.startswith(OWN_PREFIX):
+            raise OddrowError(
+                f"--focus names the column {name!r}, which is ignored. Leave it out of one or the other."
+            )
+    check_names(settings.focus, names, "--focus")
+
+
 def modelled(names: Collection[str], settings: Settings) -> list[str]:
     """The columns to learn from, once the settings are found to make sense."""
     check_names(settings.types, names, "--type")
     check_names(settings.ignore, names, "--ignore")
     check_names(settings.columns, names, "the setting columns")
+    check_focus(settings, names, settings.ignore)
     for name, kind in settings.kinds.items():
         if kind not in KINDS:
             key = "--type" if name in settings.types else f"columns.{name}.type"

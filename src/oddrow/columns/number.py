@@ -10,7 +10,7 @@ import polars as pl
 from oddrow.columns import names
 from oddrow.columns.base import MOSTLY, Complaint, DecimalMark, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
-from oddrow.columns.numerals import Units, check_mark, parse_numbers, settle_mark, spell, widened
+from oddrow.columns.numerals import Units, check_mark, parse_numbers, rewritten, settle_mark, spell, widened
 from oddrow.columns.sheet_formats import number_format
 from oddrow.columns.units import shared_unit, spellings
 from oddrow.core.arrays import Floats
@@ -100,6 +100,9 @@ class Number(Measure, frozen=True, kw_only=True):
         if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
             return Complaint(Cause.UNREADABLE, self.a_value, "not a finite number")
         return Complaint(Cause.UNREADABLE, self.a_value, "not a number")
+
+    def write(self, value: float, like: str) -> str:
+        return rewritten(value, like, self.decimal or ".", self.unit_spellings)
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value)) if 1000 <= abs(value) < 1e12 else float(f"{value:.3g}")

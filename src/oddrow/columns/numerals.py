@@ -18,6 +18,7 @@ _CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
     r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
 )
+_DRESS = r"[\s%.$€£¥₹]|\b[A-Z]{3}\b|\b(?:kr|Fr|Rs)\b|zł|Kč"
 _DIGITS = {
     mark: rf"^[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
     rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
@@ -122,6 +123,26 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
             f"column {head.name!r} has numbers such as {head.cells.text.filter(only_theirs)[0].strip()!r}, "
             f"but the model reads a decimal {'comma' if mark == ',' else 'point'}. Give --decimal {other}"
         )
+
+
+def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
+    """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
+    parts = re.fullmatch(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)(?:[eE][+-]?\d+)?(\D*)", like.strip())
+    before, digits, after = parts.groups() if parts else ("", "", "")
+    before, after = (re.sub("[-+()\N{MINUS SIGN}]", "", side) for side in (before, after))
+    dress = re.sub(_DRESS, "", before + after).lower()
+    if dress and dress not in units:
+        before = after = ""
+    size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
+    whole, _, fraction = np.format_float_positional(size, trim="-").partition(".")
+    old_whole, _, old_fraction = digits.partition(mark)
+    if group := re.search(r"\D", old_whole):
+        whole = f"{int(whole):,}".replace(",", group[0])
+    # Amounts keep their cents, but not the decimals that a slip of the mark gave them.
+    fraction = fraction.ljust(
+        len(old_fraction) * (len(old_fraction) == 2 and bool(fraction or old_fraction == "00")), "0"
+    )
+    return "-" * bool(number < 0) + before + whole + mark * bool(fraction) + fraction + after
 
 
 def spell(number: float) -> str:

@@ -82,6 +82,11 @@ class Schema:
         return tuple(feature for column in self.by_name for feature in column.features)
 
     @cached_property
+    def places(self) -> dict[str, int]:
+        """Each modelled column's place in `by_name`."""
+        return {column.name: place for place, column in enumerate(self.by_name)}
+
+    @cached_property
     def spans(self) -> dict[str, slice]:
         """Each modelled column's features."""
         ends = np.cumsum([len(column.features) for column in self.by_name]).tolist()
@@ -106,6 +111,27 @@ class Schema:
                     ahead[span.start] = cells.spread(reading.ahead)
             columns[name] = ParsedColumn(cells, reading)
         return Parsed(Encoded(self.features, values, ahead=ahead), columns)
+
+    def replaced(self, parsed: Parsed, name: str, rows: Ints, new: Cells) -> Parsed:
+        """The batch with other cells in some rows of one column."""
+        (cells, old), reading, span = parsed.columns[name], self[name].read(new), self.spans[name]
+        values, ahead = parsed.encoded.values.copy(), dict(parsed.encoded.ahead)
+        for feature, out in zip(reading.features, values[span], strict=True):
+            out[rows] = feature
+        if reading.ahead is not None or span.start in ahead:
+            ahead[span.start] = ahead.get(span.start, np.zeros(values.shape[1])).copy()
+            ahead[span.start][rows] = 0 if reading.ahead is None else reading.ahead
+
+        def marks(before: Bools | None, after: Bools | None) -> Bools:
+            marked = np.zeros(values.shape[1], dtype=bool) if before is None else cells.spread(before).copy()
+            marked[rows] = False if after is None else after
+            return marked
+
+        text = Cells(pl.Series(cells.row_text(), dtype=pl.String).scatter(rows, new.text))
+        column = ParsedColumn(
+            text, Reading([], marks(old.blank, reading.blank), marks(old.misfit, reading.misfit))
+        )
+        return Parsed(Encoded(self.features, values, ahead=ahead), parsed.columns | {name: column})
 
     def summary(self) -> str:
         """Such as "9 columns (3 number, 5 category, 1 text)"."""

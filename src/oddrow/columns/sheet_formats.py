@@ -1,6 +1,8 @@
-"""The spreadsheet number formats that make a value look like the text it was read from."""
+"""The look of a number or date as a spreadsheet's format, so that another value can be given that look."""
 
+import math
 import re
+from datetime import date, timedelta
 
 from oddrow.columns.base import DateOrder, DecimalMark
 
@@ -66,3 +68,23 @@ def _day_format(text: str, order: DateOrder | None) -> str | None:
         # An ordinal's ending would be wrong for any other day.
         form += _literal(re.sub("^(st|nd|rd|th|er)", "", gap)) + role * min(len(field), 4)
     return form + _literal(gaps[-1])
+
+
+def rewritten(days: float, like: str, order: DateOrder | None, like_days: float) -> str | None:
+    """Another day at the same time, written as the cell `like` is. None if that cannot be done."""
+    if not abs(days - like_days) < 3e6 or abs(days - like_days - round(days - like_days)) > 1e-6:
+        return None
+    like = like.strip()
+    clock = _CLOCK.search(like)
+    day, time = (like[: clock.start()], like[clock.start() :]) if clock else (like, "")
+    form = "yyyymmdd" if day.isdigit() and len(day) == 8 else _day_format(day, order)
+    # With a zone, the day that is written need not be the day in UTC.
+    if form is None or re.search(r"[+-](?!00:?00|00$)\d", time) or not -719_162 <= days < 2_932_897:
+        return None
+    new = date(1970, 1, 1) + timedelta(days=math.floor(days + 1e-7))
+    fields = {
+        "yyyy": f"{new.year:04}", "yy": f"{new.year % 100:02}",
+        "mmmm": f"{new:%B}", "mmm": f"{new:%b}", "mm": f"{new.month:02}", "m": str(new.month),
+        "dddd": f"{new:%A}", "ddd": f"{new:%a}", "dd": f"{new.day:02}", "d": str(new.day),
+    }  # fmt: skip
+    return re.sub(r"\\(.)|y+|m+|d+", lambda field: field[1] or fields.get(field[0], ""), form) + time

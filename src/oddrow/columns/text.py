@@ -57,6 +57,10 @@ class Text(Column, frozen=True, kw_only=True):
         return (pattern, Feature("count")) if self.free else (pattern,)
 
     @property
+    def identifies(self) -> bool:
+        return not self.free
+
+    @property
     def example(self) -> str:
         return (self.shape or next(iter(self.patterns), ("",))[0]).replace("\N{HORIZONTAL ELLIPSIS}", "")
 

@@ -20,6 +20,15 @@ class Cause(StrEnum):
     BLANK = "blank"
     SPELLING = "spelling"
     TYPO = "typo"
+    CUT = "cut"
+    ENCODING = "encoding"
+    FILLER = "filler"
+    SCALE = "scale"
+    SIGN = "sign"
+    DIGITS = "digits"
+    DATE = "date"
+    SWAP = "swap"
+    ORDER = "order"
     FORM = "form"
     NEW = "new"
     UNEXPECTED = "unexpected"
@@ -48,6 +57,8 @@ class Finding(NamedTuple):
     """The feature's likeliest value, encoded."""
     suggestion: str | None = None
     """The true value, in the column's own notation."""
+    certainty: float = 0.0
+    """The chance that the cell is a slip and the suggestion its true value, or that it is a filler."""
     variant: str = ""
     """What sets a group apart from others of the same cause in the column, such as which rule is broken."""
 

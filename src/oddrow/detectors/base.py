@@ -44,8 +44,8 @@ class Peers:
     given: tuple[int, ...] = ()
     """The features that `quantiles` were worked out from, when they are a prediction for this very row."""
     blanks: int = 0
-    levels: tuple[tuple[int, int], ...] = ()
-    """Of a discrete feature: the commonest codes and their rows."""
+    levels: tuple[tuple[float, int], ...] = ()
+    """The commonest codes, or the one value that most of them share, with their rows."""
     alike: int | None = None
     """Of a discrete feature: the rows with the very level that is being compared."""
     quantiles: tuple[float, ...] = ()
@@ -72,6 +72,10 @@ class Scorer(msgspec.Struct, frozen=True, dict=True, eq=False):
     def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers | None]:
         """For one feature of each row, the comparable rows, if the method has such a notion."""
         return [None] * len(rows)
+
+    def score_features(self, rows: Encoded, features: Ints) -> Floats:
+        """How odd each row is in just these features, given all the others. From 0 up."""
+        return np.asarray(np.maximum(self.blame(rows).surprise[features], 0).sum(axis=0))
 
     def threshold(self) -> float | None:
         """The score above which a row is flagged, if the method knows better than the tail of its scores."""

@@ -14,6 +14,8 @@ _MOST_HELD_OUT = 10_000
 _ROWS_TO_SPARE = 12_000
 _ROWS_FOR_ONE_FOLD = 2_000
 _TAIL = 1e-4
+_CERTAIN = 25.0
+"""Where scores above the threshold are log odds: more than a judge gives to any cell."""
 
 
 class Calibration(msgspec.Struct, frozen=True, eq=False):
@@ -67,7 +69,7 @@ def fit_calibrated(
         own, parts = np.sort(scorer.score(rows)), []
         for learned, held_out in map(split, range(1 if len(rows) >= _ROWS_FOR_ONE_FOLD else 2)):
             trial = detector.fit(learned, rng)
-            parts.append(_at_same_rank(trial.score(held_out), np.sort(trial.score(learned)), own))
+            parts.append(at_same_rank(trial.score(held_out), np.sort(trial.score(learned)), own))
         reference = np.concatenate(parts)
     threshold = scorer.threshold()
     if threshold is None:
@@ -76,10 +78,12 @@ def fit_calibrated(
         threshold += 1e-9 * (1 + abs(threshold))
     reference = np.sort(reference)
     step = max(threshold - float(reference[len(reference) // 2]), 1.0) / 10
+    if scorer.threshold() is not None:
+        step = _CERTAIN
     return scorer, Calibration(reference, threshold, step), len(rows) - size * spare
 
 
-def _at_same_rank(scores: Floats, among: Floats, target: Floats) -> Floats:
+def at_same_rank(scores: Floats, among: Floats, target: Floats) -> Floats:
     rank = (np.searchsorted(among, scores, "left") + np.searchsorted(among, scores, "right")) / 2
     place = np.minimum(rank / len(among) * len(target), len(target) - 1).astype(np.int64)
     return np.asarray(target[place] + np.maximum(scores - among[-1], 0))

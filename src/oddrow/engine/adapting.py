@@ -30,6 +30,7 @@ def adapted(plan: Plan, source: Source, given: Settings) -> Plan:
     head = source.head(names)
     with naming(source.name):
         inference.check_names(given.columns, [*names, *plan.settings.ignore], "the setting columns")
+        inference.check_focus(settings, plan.schema.kinds, plan.settings.ignore)
         if head is None:
             head = pa.record_batch([pa.nulls(0, pa.string())] * len(names), names=names)
         schema = inference.for_new_rows(plan.schema, head, settings)

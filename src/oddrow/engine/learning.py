@@ -18,7 +18,7 @@ from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
-from oddrow.detectors.calibration import fit_calibrated
+from oddrow.detectors.calibration import at_same_rank, fit_calibrated
 from oddrow.engine.scoring import BatchScorer
 from oddrow.engine.source import FITTING, Source, naming
 from oddrow.model.plan import Plan, Training
@@ -85,7 +85,7 @@ def learn(source: Source, settings: Settings) -> Learned:
         scorer, calibration, learned_rows = fit_calibrated(detector, encoded, rng)
     whole = scorer.score_learned(encoded) if learned_rows == table_rows else None
     scores = whole[0] if whole else scorer.score(encoded)
-    rows = Rows(schema, scorer, calibration, Wording(schema, whole is None), parsed, scores)
+    rows = Rows(schema, scorer, calibration, Wording(schema, whole is None), parsed, scores, settings.focus)
     checks = tuple(check for kind in CHECKS if (check := kind.learn(rows, settings)) is not None)
 
     [method] = (name for name, kind in DETECTORS.items() if kind is type(detector))
@@ -95,6 +95,10 @@ def learn(source: Source, settings: Settings) -> Learned:
         method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
     )
     tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // _ROWS_TO_TRY))))
+    if settings.focus or scorer.threshold() is not None:
+        # Findings and the focus reorder the detector's scores, so the reference moves as the rows' own do.
+        reference = at_same_rank(calibration.reference, np.sort(tried.rows.scores), np.sort(tried.scores))
+        plan = replace(plan, calibration=structs.replace(calibration, reference=reference))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
     return Learned(
         replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow"))), whole

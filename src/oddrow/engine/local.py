@@ -100,11 +100,15 @@ class Run:
 
         def scored(item: tuple[int, Batch]) -> Scored:
             first, batch = item
-            rows, findings = self.scorer.results(self._checked(item), cut, first)
+            checked = self._checked(item)
+            rows, findings = self.scorer.results(checked, cut, first)
             places = pl.DataFrame({} if batch.lines is None else {"line": batch.lines})
             if batch.file is not None:
                 places = places.select(pl.lit(batch.file).alias("file"), pl.all())
-            return Scored(batch, first, pl.DataFrame([*places, *rows]), _located(findings, places, first))
+            findings, changes = (
+                _located(each, places, first) for each in (findings, self.scorer.changes(checked, first))
+            )
+            return Scored(batch, first, pl.DataFrame([*places, *rows]), findings, changes)
 
         summary = Summary(self.scorer.plan.calibration.threshold)
         for each in in_parallel(

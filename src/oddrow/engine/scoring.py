@@ -14,7 +14,7 @@ from oddrow.checks.outliers import Outliers, blamed
 from oddrow.checks.wording import Statement, Wording
 from oddrow.columns.inference import OWN_PREFIX
 from oddrow.core.arrays import Floats, Ints
-from oddrow.core.findings import Finding, Findings
+from oddrow.core.findings import Cause, Finding, Findings
 from oddrow.engine.quota import Cut
 from oddrow.model.plan import Plan
 
@@ -44,10 +44,28 @@ FINDINGS = pl.Schema(
 )
 
 
+CHANGES = pl.Schema(
+    {
+        "row": pl.Int64,
+        "column": pl.String,
+        "old": pl.String,
+        "new": pl.String,
+        "cause": pl.String,
+        "confidence": pl.Float64,
+    }
+)
+SURE = 0.9
+"""A cell is changed only if, nine times in ten, it is a slip and the change undoes it."""
+_HALFWAY = 20.0
+"""The oddness in the focus, about twice that of an odd cell, that ranks a row halfway to the threshold."""
+
+
 class Checked(NamedTuple):
     rows: Rows
     findings: Findings
     """Ranked. A row has some exactly if it scores above the threshold."""
+    doubts: Findings
+    """Too unlikely to flag a row, but they may rank it."""
     scores: Floats
 
 
@@ -70,27 +88,33 @@ class BatchScorer:
         plan = self.plan
         parsed = plan.schema.parse(cells)
         scores = plan.scorer.score(parsed.encoded) if learned is None else learned
-        return self.check(Rows(plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores))
+        return self.check(
+            Rows(
+                plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores, plan.settings.focus
+            )
+        )
 
     def check(self, rows: Rows) -> Checked:
         found = Findings.joined(check.find(rows).replace(check=check.name()) for check in self.plan.checks)
-        found = self._wanted(found).ranked()
-        scores = np.minimum(rows.scores, self.plan.calibration.threshold)
+        found, threshold = self._wanted(found).ranked(), self.plan.calibration.threshold
+        scores = np.minimum(self._rank_in_focus(rows) if rows.focus else rows.scores, threshold)
         np.maximum.at(scores, found["row"], found["score"])
-        return Checked(rows, found, scores)
+        sure = found["score"] > threshold
+        return Checked(rows, found.take(sure), found.take(~sure), scores)
 
     def describe(self, checked: Checked, places: Ints) -> list[list[Described]]:
-        """The findings of some rows, in words. A row that has none gets those of its oddest cells."""
+        """The findings of some rows, in words. A row that has none gets one for what ranks it."""
         if not len(places):
             return []
         rows = checked.rows.take(places)
-        found = checked.findings.take(np.isin(checked.findings["row"], places))
+        doubts = checked.doubts.take(checked.doubts["score"] == checked.scores[checked.doubts["row"]])
+        found = Findings.joined(
+            [checked.findings, doubts.take(np.unique(doubts["row"], return_index=True)[1])]
+        )
+        found = found.take(np.isin(found["row"], places))
         found = found.replace(row=np.searchsorted(places, found["row"]))
         if len(without := np.setdiff1d(np.arange(len(places)), found["row"])):
-            oddest = blamed(rows.take(without))
-            found = Findings.joined(
-                [found, oddest.replace(row=without[oddest["row"]], check=Outliers.name())]
-            )
+            found = Findings.joined([found, self._oddest_cells(rows, without)])
         findings = list(found.ranked())
         statements = {
             check.name(): check.describe(
@@ -100,6 +124,23 @@ class BatchScorer:
         }
         described = (Described(f, rows.text(f.row, f.column), next(statements[f.check])) for f in findings)
         return [list(row) for _, row in groupby(described, lambda each: each.finding.row)]
+
+    def _oddest_cells(self, rows: Rows, places: Ints) -> Findings:
+        found = blamed(rows.take(places))
+        found = found.replace(row=places[found["row"]], check=Outliers.name())
+        # A judge has seen these cells, and did not think them slips.
+        judged = not any(isinstance(check, Outliers) for check in self.plan.checks)
+        return found.replace(confidence=0.0) if judged else found
+
+    def _rank_in_focus(self, rows: Rows) -> Floats:
+        """How odd the rows are in the columns of the focus, squeezed below the threshold."""
+        features = np.r_[*(rows.schema.spans[name] for name in rows.focus)].astype(np.int64)
+        oddness, threshold = (
+            rows.scorer.score_features(rows.parsed.encoded, features),
+            rows.calibration.threshold,
+        )
+        lowest = max(rows.scorer.floor(), min(0, threshold - 1))
+        return np.asarray(lowest + (threshold - lowest) * (oddness + 1) / (oddness + 1 + _HALFWAY))
 
     def reason(self, row: list[Described]) -> str:
         others = dict.fromkeys(each.finding.column for each in row)
@@ -137,13 +178,24 @@ class BatchScorer:
             findings, FINDINGS, orient="row"
         )
 
+    def changes(self, checked: Checked, first: int) -> pl.DataFrame:
+        """The CHANGES that cleaning makes, whichever rows are flagged. A new value of null is a blank."""
+        sure = checked.findings.take(checked.findings["certainty"] >= SURE)
+        rows = checked.rows.take(sure["row"]) if len(sure) else checked.rows
+        lines = [
+            (first + f.row, f.column, rows.text(place, f.column), f.suggestion, f.cause.value, f.certainty)
+            for place, f in enumerate(sure)
+        ]
+        return pl.DataFrame(lines, CHANGES, orient="row")
+
     def _wanted(self, found: Findings) -> Findings:
-        """Without accepted causes, and with one check's word on each cell."""
+        """Within the focus, without accepted causes, and with one check's word on each cell."""
         settings, kept = self.plan.settings, []
         checks: dict[tuple[int, str], str] = {}
-        for row, column, cause, check in zip(
-            *(found[n].tolist() for n in ("row", "column", "cause", "check")), strict=True
-        ):
-            wanted = column not in settings.columns or cause not in settings.columns[column].accept
+        fields = (found[name].tolist() for name in ("row", "column", "cause", "check"))
+        for row, column, cause, check in zip(*fields, strict=True):
+            # The user's own rules hold whatever the focus.
+            judged = not settings.focus or column in settings.focus or cause is Cause.RULE
+            wanted = judged and not settings.accepts(column, cause)
             kept.append(wanted and checks.setdefault((row, column), check) == check)
         return found.take(np.array(kept, dtype=bool))

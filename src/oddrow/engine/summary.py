@@ -14,7 +14,7 @@ from oddrow.tables import Batch
 
 ROWS_KEPT = 1000
 _BYTES_KEPT = 64 * 2**20
-_KEPT_FOR_EACH_CAUSE = 3
+_KEPT_FOR_EACH_GROUP = 3
 _STEPS = 200
 
 
@@ -27,12 +27,13 @@ class Scored(NamedTuple):
     rows: pl.DataFrame
     """The file (if there are several) and line (if it is a file), then the columns of ROWS."""
     findings: pl.DataFrame
+    changes: pl.DataFrame
 
 
 class Highest(NamedTuple):
     cells: pa.RecordBatch
     rows: pl.DataFrame
-    """As in `Scored`, with the `row` and the first finding's `cause`."""
+    """As in `Scored`, with the `row` and the first finding's `cause` and `group`."""
 
 
 @dataclass
@@ -43,8 +44,10 @@ class Summary:
     above_threshold: int = 0
     causes: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Flagged rows for each blamed column and cause."""
+    groups: Counter[str] = field(default_factory=Counter)
+    """Flagged rows for the group of each first finding."""
     highest: Highest | None = None
-    """The highest rows, and the highest few of each cause, from the top down."""
+    """The highest rows, and the highest few of each group, from the top down."""
     _steps: Counter[int] = field(default_factory=Counter)
 
     def add(self, scored: Scored) -> None:
@@ -56,6 +59,7 @@ class Summary:
         self.flagged += len(blamed)
         self.above_threshold += int((scores > self.threshold).sum())
         self.causes.update(blamed.select("column", "cause").iter_rows())
+        self.groups.update(blamed["group"])
         steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
         self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
         self._keep_highest(scored, scores, blamed)
@@ -68,7 +72,7 @@ class Summary:
             high = scores >= np.partition(scores, -most)[-most]
         places = np.flatnonzero(high | scored.rows["is_outlier"].to_numpy())
         rows = scored.rows[places].with_columns(row=scored.first + places)
-        rows = rows.join(blamed.select("row", "cause"), on="row", how="left", maintain_order="left")
+        rows = rows.join(blamed.select("row", "cause", "group"), on="row", how="left", maintain_order="left")
         best = _worth_keeping(rows, most)
         cells, rows = pick(scored.batch.cells, places[best]), rows[best]
         if kept:
@@ -92,7 +96,7 @@ class Summary:
 
 def _worth_keeping(rows: pl.DataFrame, most: int) -> Ints:
     place = pl.int_range(pl.len())
-    ranked = rows.select("score", "row", "is_outlier", "column", "cause", place=place)
+    ranked = rows.select("score", "row", "is_outlier", "group", place=place)
     ranked = ranked.sort("score", "row", descending=[True, False])
-    example = pl.col("is_outlier") & (place.over("column", "cause") < _KEPT_FOR_EACH_CAUSE)
+    example = pl.col("is_outlier") & (place.over("group") < _KEPT_FOR_EACH_GROUP)
     return ranked.filter((place < most) | example)["place"].to_numpy()

@@ -272,4 +272,6 @@ def check(document: Document) -> None:
             raise ValueError(f"{name} has the wrong shape, or holds what is no number")
         return kind()
 
+    if any(np.isinf(array).any() for array in document.arrays.values()):
+        raise ValueError("an array holds an infinity")
     msgspec.convert(document.model, _SCORERS[document.model["method"]], dec_hook=tensor)

@@ -1,9 +1,12 @@
 """Turning a file of each older format into one of the next. They work on plain JSON and arrays alone."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-from oddrow.model.container import Document
+import numpy as np
+
+from oddrow.model.container import Arrays, Document
 
 
 def _from_format_1(document: Document) -> Document:
@@ -20,7 +23,46 @@ def _from_format_1(document: Document) -> Document:
         "checks": [{"check": "misfits"}, {"check": "outliers"}],
         "training": model["training"] | {"version": "0.1.0"},
     }
+    if model["method"] == "auto":
+        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
+        changed |= {"checks": [check], "calibration": calibration | {"step": 25.0}}
+        arrays = arrays | judge
     return Document(2, model | changed, arrays)
+
+
+def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
+    """One tree: a misfit is a slip, and so are the blamed cells of a row with enough evidence."""
+    names = ["misfit", "blank where required", "row evidence", "blame lead", "blame"]
+    enough, slip, no_slip = math.log(features) + 7.5, 2.0, -9.0
+    tree = [  # A measurement, its cut or a leaf's log odds, and where to go if it is not above the cut.
+        (0, 0.5, 2), (-1, slip + 1, 0),
+        (1, 0.5, 4), (-1, slip + 1, 0),
+        (2, enough, 9),
+        (3, 0.0, 7), (-1, slip, 0),
+        (4, 10.0, 9), (-1, slip / 2, 0),
+        (-1, no_slip, 0),
+    ]  # fmt: skip
+    arrays = {
+        "judge roots": np.zeros(1, np.int32),
+        "judge nodes": np.array(
+            [(name, low, node + 1, low) for node, (name, _, low) in enumerate(tree)], np.int32
+        ),
+        "judge values": np.array([value for _, value, _ in tree], np.float32),
+    }
+    judge = {
+        "names": names,
+        "base": 0.0,
+        **{field: f"judge {field}" for field in ("roots", "nodes", "values")},
+    }
+    check = {
+        "check": "slips",
+        "witnesses": [{"witness": "fit", "columns": {}}, {"witness": "context", "ragged": {}}],
+        "judges": {"slip": judge, "repair": None},
+        "distance_weight": 0.25,
+        "least_log_odds": -4.0,
+        "most_pooled": 0.95,
+    }
+    return check, arrays
 
 
 def _column_of_format_1(column: dict[str, Any]) -> dict[str, Any]:

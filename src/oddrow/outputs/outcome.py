@@ -8,12 +8,19 @@ import polars as pl
 
 from oddrow.checks.wording import listed, percent
 from oddrow.columns.cells import Cells
+from oddrow.core.batches import pick
+from oddrow.core.findings import Cause
 from oddrow.engine.local import Run
 from oddrow.engine.summary import Summary
 from oddrow.model.plan import Plan
 from oddrow.tables import Table
 
 ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
+_SEPARATE = [
+    cause.value
+    for cause in (Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.UNEXPECTED, Cause.COMBINATION)
+]
+"""The causes that name no slip."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,11 @@ class Outcome:
         ]
 
     def highest(self) -> pl.DataFrame:
-        """Flagged or not: file, line or row, id (if any), score, is_outlier, column, reason."""
+        """The rows to list: file, line or row, id (if any), score, is_outlier, column, reason, rows."""
         if (kept := self.summary.highest) is None:
             return pl.DataFrame()
-        most, scorer = min(self.run.quota.top or ROWS_SHOWN, _MOST_ROWS_SHOWN), self.run.scorer
-        cells, rows = kept.cells.slice(0, most), kept.rows.head(most)
+        scorer, listed = self.run.scorer, self._listed(kept.rows)
+        cells, rows = pick(kept.cells, listed["place"].to_numpy()), kept.rows[listed["place"]]
         described = scorer.describe(scorer.score(cells), np.arange(len(cells)))
         ids = {"id": pl.Series(Cells.of(cells[self.identifier]).row_text())} if self.identifier else {}
         return rows.select(*["file"] * ("file" in rows), "line" if "line" in rows else "row").with_columns(
@@ -70,6 +77,27 @@ class Outcome:
             is_outlier=rows["is_outlier"],
             column=pl.Series([row[0].finding.column for row in described]),
             reason=pl.Series([scorer.reason(row) for row in described]),
+            rows=listed["rows"],
+        )
+
+    def _listed(self, kept: pl.DataFrame) -> pl.DataFrame:
+        """The `place` of each row to list, and the flagged `rows` that it stands for."""
+        top, rows = self.run.quota.top, kept.with_row_index("place")
+        if top or not self.summary.flagged:
+            return rows.head(min(top or ROWS_SHOWN, _MOST_ROWS_SHOWN)).with_columns(
+                rows=pl.col("is_outlier").cast(pl.Int64)
+            )
+        # The first row of each group, and if there is room, more of those whose rows are each a story.
+        turn = pl.int_range(pl.len()).over("group")
+        rows = (
+            rows.filter("is_outlier")
+            .with_columns(turn=turn)
+            .filter((pl.col("turn") == 0) | pl.col("cause").is_in(_SEPARATE))
+        )
+        rows = rows.sort("turn", "place").head(ROWS_SHOWN).sort("place")
+        in_group = pl.col("group").replace_strict(self.summary.groups, return_dtype=pl.Int64)
+        return rows.with_columns(
+            rows=pl.when(pl.col("turn") == 0).then(in_group - pl.len().over("group") + 1).otherwise(1)
         )
 
     def as_dict(self, failed: bool = False) -> dict[str, Any]:

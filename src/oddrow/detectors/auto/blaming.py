@@ -1,7 +1,6 @@
 """Which cell of a row is at fault. A wrong cell makes others look wrong too, so each suspect is repaired."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
-from oddrow.detectors.auto.trees import Nodes, Table
+from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.base import Blame
 
 _SUSPECTS = 4
@@ -26,7 +25,7 @@ class Blamer:
         """
         values, rows, coded = encoded.values, np.arange(len(encoded)), self.conditionals.code(encoded)
         nodes = self.conditionals.reached(coded)
-        own, expected = self._costs(coded, nodes), self._expected(values, coded, nodes)
+        own, expected = self._costs(coded, nodes), self.expected(values, coded, nodes)
         before, worst = sum(own) + coded.beyond, own.max(axis=0)
         surprise, best = own, np.full(len(rows), -np.inf)
         for suspects in np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]:
@@ -42,7 +41,7 @@ class Blamer:
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
         return Blame(surprise, expected)
 
-    def _expected(self, values: Floats, coded: Coded, nodes: list[Nodes]) -> Floats:
+    def expected(self, values: Floats, coded: Coded, nodes: list[Nodes]) -> Floats:
         usual = np.array([tree.usual[at] for tree, at in zip(self.conditionals.trees, nodes, strict=True)])
         scaled = Scaled(values, coded.moved)
         for target, relation in enumerate(self.conditionals.relations, len(values)):
@@ -55,20 +54,8 @@ class Blamer:
 
     def _costs(self, coded: Coded, nodes: list[Nodes]) -> Floats:
         """Of each cell, in its own tree and in its relation's. Shape (features, rows)."""
-        parts = zip(self._tables, nodes, coded.codes, strict=True)
+        parts = zip(self.conditionals.costs, nodes, coded.codes, strict=True)
         costs = np.array([table[at, codes] for table, at, codes in parts], dtype=np.float64)
         features = len(costs) - len(self.conditionals.relations)
         costs[[relation.target for relation in self.conditionals.relations]] += costs[features:]
         return costs[:features]
-
-    @cached_property
-    def _tables(self) -> list[Table]:
-        tables = []
-        for target, tree in enumerate(self.conditionals.trees):
-            # A row may rank high for a value that is rare in the table, though usual among comparable rows.
-            evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
-            contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
-            # Among a thousand levels every one is unlikely, but the evidence knows that this is usual.
-            excess = np.minimum(self.conditionals.excess(target), evidence + 1)
-            tables.append(0.65 * excess + 0.4 * evidence + 0.5 * contrast)
-        return tables

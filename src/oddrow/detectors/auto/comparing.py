@@ -37,7 +37,7 @@ class Comparer:
             own, related = (trees[t].evidence[*places[t, rows].T] for t in (relation.target, target))
             predictions = relation.prediction(scaled, coded.codes)[rows]
             usual = relation.in_units(predictions + trees[target].usual[nodes[target][rows]])
-            tells_more = own < np.minimum(0.7 * related, conditionals.enough)
+            tells_more = own < np.minimum(0.7 * related, conditionals.convincing)
             tells_more &= conditionals.plausible(relation.target, usual) & ~np.isnan(
                 coded.residuals[target - len(values)][rows]
             )
@@ -77,7 +77,7 @@ class Comparer:
         path, evidence = tree.branches.path(leaf), tree.evidence[:, code]
         if evidence[leaf] < min(evidence[0] - 1, self.conditionals.chance):
             return 0
-        odd = min(0.75 * evidence[leaf], self.conditionals.enough)
+        odd = min(0.75 * evidence[leaf], self.conditionals.convincing)
         if not len(tree.quantiles):
             return next((n for n in path if evidence[n] >= odd and tree.usual[n] == tree.usual[leaf]), leaf)
         # One condition is worth stating if it halves the usual range.

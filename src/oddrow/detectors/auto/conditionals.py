@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from functools import cached_property
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -32,14 +33,11 @@ class Coded:
     moved: dict[int, Bools]
 
 
-class Conditionals(msgspec.Struct, frozen=True, eq=False):
+class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
     grids: list[Grid]
     relations: list[Relation]
     trees: list[Tree]
     """One for each target, like `grids`."""
-
-    MARGIN: ClassVar[float] = 6.0
-    """How far beyond chance a row's evidence must go for a flag."""
 
     def check(self, features: tuple[Feature, ...]) -> None:
         """Kernels check no bounds, so every index in a model file must be one that exists."""
@@ -62,9 +60,24 @@ class Conditionals(msgspec.Struct, frozen=True, eq=False):
         return math.log(len(self.grids) - len(self.relations)) + 1.5
 
     @property
-    def enough(self) -> float:
-        """The evidence with which one cell alone flags its row."""
-        return self.chance + self.MARGIN
+    def convincing(self) -> float:
+        """Evidence that one legitimate row in 2,000 reaches. A reason needs to show no more."""
+        return self.chance + 6
+
+    @cached_property
+    def costs(self) -> list[Table]:
+        """What each node and code of each target counts for when a row's cells are blamed."""
+        tables = []
+        for target, tree in enumerate(self.trees):
+            # A row may rank high for a value that is rare in the table, though usual among comparable rows.
+            evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
+            # Far past chance, more distance adds little certainty.
+            evidence = np.minimum(evidence, 12) + 8 * np.log1p(np.maximum(evidence - 12, 0) / 8)
+            contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
+            # Among a thousand levels every one is unlikely, but the evidence knows that this is usual.
+            excess = np.minimum(self.excess(target), evidence + 1)
+            tables.append(0.65 * excess + 0.4 * evidence + 0.5 * contrast)
+        return tables
 
     def excess(self, target: int) -> Table:
         """The surprise of each code over that of the node's likeliest."""

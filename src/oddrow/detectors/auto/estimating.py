@@ -3,16 +3,16 @@
 import numpy as np
 
 from oddrow.core.encoded import Encoded
+from oddrow.detectors.auto.builder import GROWING_ROWS, TreeBuilder
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.nursery import GROWING_ROWS, Nursery
 from oddrow.detectors.auto.regression import Search, with_offsets_from
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import SPLIT, Tree
 
 _RELATION_ROWS = 3000
-_USUAL_RAGGED = 0.03
-"""The share of rows that a little evidence may fall on, by chance and by fault, before it is discounted."""
+_BEYOND_CHANCE = 2.0
+"""So that about one legitimate row in thirty has a cell that counts as odd."""
 
 
 def learn_conditionals(rows: Encoded) -> Conditionals:
@@ -24,8 +24,8 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
     ]
     binned = Conditionals(grids, [], [])
     codes = binned.code(rows).codes
-    nursery = Nursery(grids, codes, len(grids), binned.enough)
-    trees = [nursery.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
+    builder = TreeBuilder(grids, codes, len(grids), binned.chance + _BEYOND_CHANCE)
+    trees = [builder.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
 
     for feature, tree in zip(rows.features, trees, strict=True):
         if feature.cyclic:
@@ -34,18 +34,11 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
     relations, scaled = _relations(rows, codes, grids, trees), Scaled(first)
     targets = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
     coded = Conditionals(targets, relations, []).code(rows)
-    nursery = Nursery(targets, coded.codes, len(grids), binned.enough)
+    builder = TreeBuilder(targets, coded.codes, len(grids), binned.chance + _BEYOND_CHANCE)
     for relation, residual in zip(relations, coded.residuals, strict=True):
-        trees.append(nursery.tree(len(trees), relation.target, residual))
+        trees.append(builder.tree(len(trees), relation.target, residual))
         trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
 
-    # Cuts only approximate a tight relation, so a combination that is rare among them is no evidence.
-    for tied in {f for r in relations if r.tight for f in (r.target, r.category, *r.terms.tolist())} - {-1}:
-        evidence = trees[tied].evidence
-        evidence[:] = np.minimum(evidence, evidence[trees[tied].branches.uncut(grids)])
-
-    numbers = {target: tree for target, tree in enumerate(trees) if isinstance(targets[target], Bins)}
-    _temper(numbers, coded.codes[:, :GROWING_ROWS].copy(), binned.chance)
     return Conditionals(targets, relations, trees)
 
 
@@ -68,7 +61,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
 
 
 def _join_ends(tree: Tree) -> None:
-    """Ten past midnight is no odder than ten to, but for a little with each bin between them."""
+    """Hours wrap around, so the first and last bins are neighbours."""
     filled = np.flatnonzero(tree.counts[0, :-1])
     # The ends meet only if the hours go round the clock.
     if len(filled) and tree.quantiles[0, -1] - tree.quantiles[0, 0] >= 20:
@@ -76,16 +69,3 @@ def _join_ends(tree: Tree) -> None:
         evidence[:] = np.minimum(
             evidence, np.minimum(evidence[:, -1:] + 1 + steps, evidence[:, :1] + 1 + steps[::-1])
         )
-
-
-def _temper(trees: dict[int, Tree], codes: Codes, chance: float) -> None:
-    """Discount the evidence of numbers in a table so ragged that many rows have a little of it."""
-    squares = np.zeros(codes.shape[1])
-    for target, tree in trees.items():
-        squares += np.maximum(tree.evidence[tree.branches.reached(codes), codes[target]] - chance, 0) ** 2
-    ragged = max(np.mean((squares > 3**2) & (squares < 25**2)) / _USUAL_RAGGED, 1) ** 1.5
-    for tree in trees.values():
-        beyond = np.maximum(tree.evidence - chance, 0) / ragged
-        # Far past the margin, more distance adds little certainty.
-        beyond = np.minimum(beyond, 8) + 8 * np.log1p(np.maximum(beyond - 8, 0) / 8)
-        tree.evidence[:] = np.minimum(tree.evidence, chance) + beyond

@@ -134,6 +134,12 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
     def _padded(self) -> Floats:
         return np.append(self.edges, np.full(_SEARCHED - len(self.edges), np.inf))
 
+    def beyond(self, values: Floats) -> Floats:
+        """The log of how far each value lies past the last edge, or 0."""
+        beyond = np.zeros(len(values))
+        self.encode(np.ascontiguousarray(values), np.empty(len(values), np.uint16), beyond)
+        return beyond
+
     def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
         """Also adds to `beyond` the log of how far a value lies past the last edge."""
         _search(values, self._padded, len(self.edges), codes, beyond)

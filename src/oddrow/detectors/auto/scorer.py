@@ -1,4 +1,4 @@
-"""One score from two parts: a rank that orders all rows, and the evidence that flags a few."""
+"""The rank that orders all rows. Flags are the work of the checks, and lie above it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,7 +18,7 @@ from oddrow.detectors.base import Blame, Peers, Scorer
 from oddrow.detectors.compiled import kernel
 
 THRESHOLD = 10.0
-"""Scores below it are ranks, squeezed. Scores above it are the evidence."""
+"""Ranks are squeezed below it."""
 _ROWS_AT_A_TIME = 16_384
 
 
@@ -42,6 +42,18 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         starts = range(0, len(rows), _ROWS_AT_A_TIME)
         return np.concatenate([[], *(self._score(rows.take(slice(s, s + _ROWS_AT_A_TIME))) for s in starts)])
 
+    def score_features(self, rows: Encoded, features: Ints) -> Floats:
+        conditionals, coded = self.conditionals, self.conditionals.code(rows)
+        related = [
+            t
+            for t, relation in enumerate(conditionals.relations, len(self.features))
+            if relation.target in features
+        ]
+        nodes, total = conditionals.reached(coded), np.zeros(len(rows))
+        for target in [*features.tolist(), *related]:
+            total += conditionals.costs[target][nodes[target], coded.codes[target]]
+        return total
+
     def threshold(self) -> float:
         return THRESHOLD
 
@@ -53,30 +65,23 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def _score(self, rows: Encoded) -> Floats:
         coded = self.conditionals.code(rows)
-        rank, squares = np.full(len(rows), -self.cell_median), np.zeros(len(rows))
+        rank = np.full(len(rows), -self.cell_median)
         for nodes, table, codes in zip(
             self.conditionals.reached(coded), self._tables, coded.codes, strict=True
         ):
-            _look_up(table, nodes, codes, rank, squares)
+            _look_up(table, nodes, codes, rank)
         # The trees learn a cluster of outliers too, so fitting them well must not clear a row.
         rank = np.maximum(rank, 0) + coded.beyond - self.group_median
         for weight, distance in zip(self.group_weights, self.groups.distances(coded.codes), strict=True):
             rank += weight * distance
-        excess = np.sqrt(squares) + coded.beyond - self.conditionals.MARGIN
         squeezed = THRESHOLD / 2 * (1 + (rank - 8) / np.sqrt((rank - 8) ** 2 + 64))
-        return np.where(excess > 0, THRESHOLD + excess, np.minimum(squeezed, THRESHOLD))
+        return np.asarray(np.minimum(squeezed, THRESHOLD))
 
     @cached_property
     def _tables(self) -> list[NDArray[np.float32]]:
-        """For each target, node and code: its part of the rank, and of the squared evidence."""
-        conditionals, tables = self.conditionals, []
-        for target, tree in enumerate(conditionals.trees):
-            rank = sum(
-                w * view for w, view in zip(self.cell_weights, conditionals.views(target), strict=True)
-            )
-            beyond_chance = np.maximum(tree.evidence - conditionals.chance, 0)
-            tables.append(np.stack([rank, beyond_chance**2], axis=-1).astype(np.float32))
-        return tables
+        """For each target, what each node and code adds to the rank."""
+        views = map(self.conditionals.views, range(len(self.conditionals.trees)))
+        return [np.tensordot(self.cell_weights, np.array(each), 1).astype(np.float32) for each in views]
 
     @cached_property
     def _blamer(self) -> Blamer:
@@ -88,7 +93,6 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
 
 @kernel
-def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, rank: Floats, squares: Floats) -> None:
+def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, rank: Floats) -> None:
     for i in range(len(nodes)):
-        rank[i] += table[nodes[i], codes[i], 0]
-        squares[i] += table[nodes[i], codes[i], 1]
+        rank[i] += table[nodes[i], codes[i]]

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
-from oddrow.detectors.auto.rules import contradictions
 from oddrow.detectors.auto.tables import bin_tables, level_tables
 from oddrow.detectors.base import QUANTILES
 from oddrow.detectors.compiled import kernel
@@ -48,14 +47,6 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
         """The deepest node of each row."""
         return _walk(codes, *self._routes)
 
-    def uncut(self, grids: list[Grid]) -> Ints:
-        """For each node, the deepest on its path that is reached by levels alone, with no cut in a number."""
-        deepest = np.arange(len(self.nodes))
-        for node, parent in enumerate(self.nodes[1:, PARENT].tolist(), 1):
-            if deepest[parent] != parent or isinstance(grids[self.nodes[parent, SPLIT]], Bins):
-                deepest[node] = deepest[parent]
-        return deepest
-
     def path(self, node: int) -> list[int]:
         """From the root down to this node."""
         return [*self.path(int(self.nodes[node, PARENT])), node] if node else [0]
@@ -76,6 +67,22 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
         middle = self.quantiles[:, 2] if len(self.quantiles) else self.counts[:, :-1].argmax(axis=1)
         return np.where(2 * self.counts[:, -1] > self.counts.sum(axis=1), np.nan, middle)
 
+    @cached_property
+    def rows(self) -> Floats:
+        return np.asarray(np.maximum(self.counts.sum(axis=1), 1), np.float64)
+
+    @cached_property
+    def commonest(self) -> Floats:
+        """For each node, the rows of its commonest code."""
+        return np.asarray(self.counts.max(axis=1), np.float64)
+
+    @cached_property
+    def gain(self) -> float:
+        """The nats for each row by which the deepest nodes foretell the feature better than the root."""
+        own = self.counts.astype(np.float64)
+        np.subtract.at(own, self.branches.nodes[1:, PARENT], self.counts[1:])
+        return float((own * (self.surprise[0] - self.surprise)).sum() / self.rows[0])
+
     def check(self, size: int, sizes: list[int]) -> None:
         """That the tables have `size` codes, and the branches fit features of these `sizes`."""
         nodes = self.branches.nodes
@@ -89,10 +96,8 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             raise ValueError("a tree does not match its features")
 
     @classmethod
-    def count(
-        cls, nodes: Ints, grids: list[Grid], codes: Codes, target: int, values: Floats, enough: float
-    ) -> "Tree":
-        """Fill a grown tree with rows. A contradiction gets more evidence than `enough`."""
+    def count(cls, nodes: Ints, grids: list[Grid], codes: Codes, target: int, values: Floats) -> "Tree":
+        """Fill a grown tree with rows."""
         grid, parents, splits = grids[target], nodes[:, PARENT].copy(), nodes[:, SPLIT]
         branches = Branches(
             nodes, np.array([grids[split].size if split >= 0 else 0 for split in splits.tolist()])
@@ -110,8 +115,7 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             quantiles = _at_ranks(values[order], reached[order], parents, ranks)
         else:
             surprise, evidence = level_tables(grid, counts, parents)
-            broken = contradictions(counts, parents, branches.uncut(grids) == np.arange(len(nodes)))
-            evidence, quantiles = evidence + broken * enough, np.empty((0, len(QUANTILES)))
+            quantiles = np.empty((0, len(QUANTILES)))
         return cls(
             branches,
             counts.astype(np.int32),

@@ -63,7 +63,9 @@ def figure(cell: Described, wording: Wording) -> Figure:
         return drawing.shares("All the rows that were learned from", levels, sum(levels.values()), 0)
     caption = f"{peers.rows:,} comparable row{'s' * (peers.rows != 1)}{' in a sample' * wording.sampled}"
     if about.discrete:
-        return drawing.shares(caption, dict(peers.levels), peers.rows, peers.blanks)
+        return drawing.shares(
+            caption, {int(code): rows for code, rows in peers.levels}, peers.rows, peers.blanks
+        )
     if peers.quantiles and not math.isnan(cell.statement.value) and 2 * peers.blanks <= peers.rows:
         return drawing.box("Predicted for this row from " * bool(peers.given) + caption, peers.quantiles)
     blank = math.isnan(cell.statement.value)

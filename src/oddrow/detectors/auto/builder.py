@@ -20,14 +20,14 @@ _MOST_TABLE_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Nursery:
+class TreeBuilder:
     grids: list[Grid]
     codes: Codes
     """Shape (targets, rows), with the rows in random order."""
     features: int
     """How many of the first targets can be split on."""
-    enough: float
-    """The evidence with which one cell flags its row."""
+    odd: float
+    """The evidence from which a cell counts as odd."""
 
     def tree(self, target: int, own: int, values: Floats) -> Tree:
         """The tree of a target with these values, given all features but `own`."""
@@ -36,18 +36,18 @@ class Nursery:
             gains = root_gains(self._screening, *self._layout, target, parents)
             parents = parents[np.argsort(-gains, kind="stable")[:_PARENTS]]
 
-        def planted(parents: Ints, first: int) -> Tree:
+        def build(parents: Ints, first: int) -> Tree:
             most = _MOST_TABLE_CELLS // self.grids[target].size
             nodes = grow(self._growing, *self._layout, target, parents, first, most)
-            return Tree.count(nodes, self.grids, self.codes, target, values, self.enough)
+            return Tree.count(nodes, self.grids, self.codes, target, values)
 
-        tree = planted(parents, -1)
+        tree = build(parents, -1)
         first = self._minority(tree, target, others)
-        return tree if first is None else planted(np.append(parents, first), first)
+        return tree if first is None else build(np.append(parents, first), first)
 
     def _minority(self, tree: Tree, target: int, others: Ints) -> int | None:
         """A category with a level at which odd cells gather: a small group, which needs its own branch."""
-        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.enough - 4
+        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.odd
         best, chosen, total = 3.0, None, odd.sum()
         for feature in others.tolist():
             if total > 1 and isinstance(self.grids[feature], Levels):

@@ -1,0 +1,73 @@
+"""How a text is written, whatever it says: its length, its pattern of letters and digits, and its case."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddrow.core.arrays import Ints
+from oddrow.detectors.compiled import kernel
+
+FORMS = ("length", "shape", "runs", "classes", "case")
+"""The shape of "Ab-12" is Aa-99 and its runs are Aa-9. Each form is held as a number."""
+LENGTH, SHAPE, RUNS, CLASSES, CASE, FINGERPRINT = range(6)
+UPPER, LOWER, DIGIT, SPACE, MARK, FOREIGN, PADDED, DOUBLE_SPACE, BROKEN = (1 << bit for bit in range(9))
+_MODULUS = 2**31 - 1
+_FINGERPRINTS = 2**20
+"""Few enough that a fingerprint in a model file gives no text away."""
+
+
+def forms_of(text: pl.Series) -> Ints:
+    """Each of FORMS, and then a fingerprint of the text itself. Shape (6, texts)."""
+    # What file formats change is undone.
+    text = text.str.replace(r"^(-?\d+)\.0$", "${1}").str.replace_all("\r\n", "\n", literal=True)
+    array = text.str.normalize("NFC").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    ends = (
+        np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset).copy()
+        if len(array)
+        else np.zeros(1, np.int64)
+    )
+    return _forms(np.frombuffer(data or b"", np.uint8).copy(), ends)
+
+
+@kernel
+def _forms(data: NDArray[np.uint8], offsets: Ints) -> Ints:
+    forms = np.zeros((6, len(offsets) - 1), np.int64)
+    for i in range(len(offsets) - 1):
+        start, stop = offsets[i], offsets[i + 1]
+        length = shape = runs = classes = case = fingerprint = last = 0
+        for at in range(start, stop):
+            byte = int(data[at])
+            fingerprint = (fingerprint * 257 + byte) % _MODULUS
+            if 0x80 <= byte < 0xC0:  # The rest of a character.
+                continue
+            sign, kind = byte, MARK
+            if 65 <= byte <= 90:
+                sign, kind = 65, UPPER
+            elif 97 <= byte <= 122:
+                sign, kind = 97, LOWER
+            elif 48 <= byte <= 57:
+                sign, kind = 57, DIGIT
+            elif byte == 32:
+                kind = SPACE | PADDED * (at == start or at == stop - 1) | DOUBLE_SPACE * (last == 32)
+            elif byte >= 0xC0:
+                second = data[min(at + 1, stop - 1)]
+                # Ã and Â, â€ and the replacement character are what wrong decodings leave behind.
+                broken = (
+                    (byte == 0xC3 and 0x82 <= second <= 0x83)
+                    or (byte == 0xE2 and second == 0x82)
+                    or byte == 0xEF
+                )
+                sign, kind = 97, FOREIGN | BROKEN * broken
+            elif byte < 32 and byte != 10:
+                kind = BROKEN
+            if kind & (UPPER | LOWER):
+                # The case of the first letter, and whether later ones are upper or lower case.
+                case |= kind if case == 0 else 4 * kind
+            length, classes, shape = length + 1, classes | kind, (shape * 131 + sign) % _MODULUS
+            if sign != last or kind & (MARK | SPACE):
+                runs = (runs * 131 + sign) % _MODULUS
+            last = sign
+        forms[LENGTH, i], forms[SHAPE, i], forms[RUNS, i], forms[CLASSES, i] = length, shape, runs, classes
+        forms[CASE, i], forms[FINGERPRINT, i] = case, fingerprint % _FINGERPRINTS
+    return forms

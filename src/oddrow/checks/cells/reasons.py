@@ -1,0 +1,144 @@
+"""The judge's findings in words: the slip, the value that would fit, and what comparable rows hold."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from oddrow.checks.attribution import describe_features
+from oddrow.checks.base import Rows
+from oddrow.checks.cells.diagnosis import factor, strongest_signs
+from oddrow.checks.cells.forms import FORMS
+from oddrow.checks.cells.hearing import Measured, measure
+from oddrow.checks.cells.scene import Scene, Witness
+from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
+from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.checks.misfits import complaints
+from oddrow.checks.wording import Statement, clipped, percent
+from oddrow.columns.base import Column, Measure
+from oddrow.columns.datetime import Datetime
+from oddrow.core.findings import Cause, Finding
+from oddrow.detectors.base import Condition, Peers
+
+_SLIPS = {
+    Cause.SIGN: "probably with the wrong sign",
+    Cause.DIGITS: "probably with a digit doubled or two swapped",
+    Cause.DATE: "probably a mistyped date",
+    Cause.SWAP: "probably swapped with another cell",
+    Cause.SCALE: "probably off by a power of ten",
+}
+_MISSPELT = {
+    Cause.TYPO: ("may be a typo for", "may be a typo"),
+    Cause.SPELLING: ("differs only in case or spaces from", "its case or spacing is unusual"),
+    Cause.CUT: ("may be cut short from", "may be cut short"),
+    Cause.ENCODING: ("may be a wrong decoding of", "may be wrongly decoded"),
+}
+_FLAWS = {
+    "broken": "has broken characters",
+    "padded": "begins or ends with a space",
+    "double space": "has a double space",
+}
+_FORM_NAMES = dict(
+    zip(FORMS, ("length", "pattern", "pattern", "mix of characters", "use of capitals"), strict=True)
+)
+
+
+def describe(
+    witnesses: Sequence[Witness], scene: Scene, rows: Rows, findings: list[Finding]
+) -> Iterator[Statement]:
+    places = np.array([(scene.schema.places[f.column], f.row) for f in findings], np.int64).reshape(-1, 2).T
+    cells = measure(witnesses, scene, *places)
+    compared, signs = describe_features(rows, findings), strongest_signs(cells)
+    for cell, (finding, comparison) in enumerate(zip(findings, compared, strict=True)):
+        column, text = scene.schema[finding.column], rows.text(finding.row, finding.column)
+        misfit = cells["misfit"][cell] or cells["blank where required"][cell]
+        if finding.cause in _MISSPELT and not (misfit and finding.suggestion is None):
+            yield _misspelt(finding, text, comparison)
+            continue
+        if misfit:
+            [complaint] = complaints(column, scene.parsed.columns[column.name], np.array([finding.row]))
+            comparison = rows.wording.misfit(column, text, complaint)
+        elif signs[cell] == "order":
+            comparison = _out_of_order(witnesses, scene, column, finding.row)
+        elif signs[cell] == "dependency":
+            comparison = _outvoted(witnesses, scene, rows, finding)
+        elif signs[cell] == "form" or finding.feature < 0:
+            comparison = _ill_formed(column, text, cells, cell)
+        yield _with_slip(
+            finding, column, text, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell])
+        )
+
+
+def _with_slip(
+    finding: Finding, column: Column, text: str, statement: Statement, log_alike: float
+) -> Statement:
+    slip = _SLIPS.get(finding.cause, "")
+    if finding.cause is Cause.FILLER:
+        rows = round(float(np.exp(np.nan_to_num(log_alike))))
+        slip = "probably a code for missing" + f" ({rows:,} rows)" * (rows > 1)
+    elif finding.cause is Cause.SCALE and (times := factor(column, text, finding.suggestion)):
+        slip = f"about {max(times, 1 / times):,.0f} times too {'large' if times > 1 else 'small'}"
+    remark = f", {slip}" * bool(slip)
+    # The commonest level of comparable rows is named already.
+    if finding.suggestion is not None and finding.suggestion.strip() != statement.expected:
+        remark += f": {clipped(finding.suggestion)} would fit"
+    return statement._replace(remark=remark)
+
+
+def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
+    with_suggestion, without = _MISSPELT[finding.cause]
+    words = without if finding.suggestion is None else f'{with_suggestion} "{clipped(finding.suggestion)}"'
+    return Statement(
+        finding.suggestion or comparison.expected, f'{finding.column} is "{clipped(text)}"', words
+    )
+
+
+def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, row: int) -> Statement:
+    [orders] = (witness for witness in witnesses if isinstance(witness, Orders))
+    broken = (order for order in orders.of(column) if order.excess(scene)[row] > 0)
+    order = max(broken, key=lambda order: order.by_chance / (order.broken + 1))
+    larger, dates = column.name == order.larger, isinstance(column, Datetime)
+    other = scene.schema[order.smaller if larger else order.larger]
+    side = [["above", "below"], ["after", "before"]][dates][larger]
+    return Statement(
+        f"not {side} {other.name}",
+        f"{column.name} is {scene.text(column, row).strip()}",
+        f"that is {side} {other.name} ({scene.text(other, row).strip()}), "
+        f"unlike {percent(order.rows - order.broken, order.rows)} of rows ({order.rows:,} rows)",
+    )
+
+
+def _outvoted(witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: Finding) -> Statement:
+    [dependencies] = (witness for witness in witnesses if isinstance(witness, Dependencies))
+    column, row = scene.schema[finding.column], finding.row
+    groups = [
+        (each, each.groups(scene)[0][row]) for each in dependencies.of(column) if each.groups(scene)[2][row]
+    ]
+    dependency, group = max(groups, key=lambda pair: pair[0].agreeing[pair[1]] ** 2 / pair[0].rows[pair[1]])
+    key, usual, agreeing = (
+        float(each[group]) for each in (dependency.keys, dependency.usual, dependency.agreeing)
+    )
+    peers = Peers(
+        int(dependency.rows[group]),
+        (Condition(scene.feature(scene.schema[dependency.determinant]), key, key),),
+        blanks=int(agreeing) * (usual == BLANK),
+        levels=((usual, int(agreeing)),) * (usual != BLANK),
+    )
+    finding = finding._replace(feature=scene.feature(column))
+    statement = rows.wording.cell(
+        finding, float(scene.values(column)[row]), partial(rows.text, row), peers, odd=False
+    )
+    return statement._replace(peers=None) if isinstance(column, Measure) else statement
+
+
+def _ill_formed(column: Column, text: str, cells: Measured, cell: int) -> Statement:
+    if cells["blank"][cell]:
+        return Statement("a value", f"{column.name} is blank", "it is seldom blank in other rows")
+    words = next((words for flaw, words in _FLAWS.items() if cells[flaw][cell] > 0), None)
+    if words is None:
+        form = min(FORMS, key=lambda form: cells[f"{form} share"][cell] - cells[f"{form} singletons"][cell])
+        rows = round(float(np.exp(cells["rows"][cell])))
+        alike = round(float(np.exp(cells[f"{form} share"][cell])) * rows + 0.5)
+        few = "no other row has" if alike < 2 else f"only {alike:,} rows have"
+        words = f"{few} its {_FORM_NAMES[form]} ({rows:,} rows)"
+    return Statement("the usual form", f'{column.name} is "{clipped(text)}"', words)

@@ -1,0 +1,170 @@
+"""How a cell compares with comparable rows, by the default method's trees and relations."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.checks.cells.scene import Measurements, Scene, Witness, log_share
+from oddrow.columns.base import Column
+from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.detectors.auto.blaming import Blamer
+from oddrow.detectors.auto.grid import Bins
+
+SUSPECT = 4.5
+"""Evidence that about one legitimate cell in a hundred has."""
+_WORTH_REPAIRING = 6.0
+"""A row with no more evidence than this, one cell's in 400, is not worth the cost of trial repairs."""
+_GRADES = (5, 8, 14)
+_POWERS = 10.0 ** np.array([-6, -4, -3, -2, -1, 1, 2, 3])
+
+Table = NDArray[np.float32]
+
+
+class Context(Witness, frozen=True):
+    ragged: dict[str, tuple[float, ...]]
+    """For each column, the log share of its cells with more evidence than each of _GRADES."""
+
+    @classmethod
+    def learn(cls, sample: Scene) -> Self:
+        evidence = sample.shared(_by_column)
+        shares = np.array([log_share((evidence > grade).sum(axis=1), len(sample)) for grade in _GRADES])
+        return cls(
+            ragged={
+                c.name: tuple(row) for c, row in zip(sample.schema.by_name, shares.T.tolist(), strict=True)
+            }
+        )
+
+    def suspects(self, scene: Scene, column: Column) -> Bools:
+        place = scene.schema.places[column.name]
+        return np.asarray(
+            np.maximum(scene.shared(_by_column)[place], scene.shared(_marginal)[place]) > SUSPECT
+        )
+
+    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
+        place, blame = scene.schema.places[column.name], scene.shared(_blame)[:, rows]
+        evidence, marginal = scene.shared(_by_column)[:, rows], scene.shared(_marginal)[:, rows]
+        others, others_marginal, others_blame = (
+            np.delete(table, place, axis=0) for table in (evidence, marginal, blame)
+        )
+        measured: Measurements = {
+            "evidence": evidence[place],
+            "row evidence": evidence.max(axis=0),
+            "other evidence": others.max(axis=0, initial=0),
+            "other odd cells": (others > _WORTH_REPAIRING).sum(axis=0),
+            "other marginal evidence": others_marginal.max(axis=0, initial=0),
+            "marginal lead": marginal[place] - others_marginal.max(axis=0, initial=0),
+            "other misfits": scene.shared(_misfits)[rows] - scene.marked(column, "misfit")[rows],
+            "other blanks": scene.shared(_rare_blanks)[rows]
+            - (scene.marked(column, "blank")[rows] & column.required),
+            "blame": blame[place],
+            "blame lead": blame[place] - others_blame.max(axis=0, initial=0),
+            **{
+                f"ragged {grade}": share
+                for grade, share in zip(_GRADES, self.ragged.get(column.name, ()), strict=False)
+            },
+        }
+        span = scene.schema.spans[column.name]
+        if span.stop > span.start:
+            oddest = scene.evidence[span][:, rows].argmax(axis=0)
+            measured["part"] = oddest
+            for part in np.unique(oddest).tolist():
+                for name, values in _in_tree(scene, span.start + part, rows[oddest == part]).items():
+                    measured.setdefault(name, np.full(len(rows), np.nan))[oddest == part] = values  # type: ignore[index]
+            measured |= _in_relations(scene, span.start, rows)
+        return measured
+
+
+def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table]:
+    tree, grid = scene.conditionals.trees[feature], scene.conditionals.grids[feature]
+    nodes, codes = scene.nodes[feature][rows], scene.coded.codes[feature, rows]
+    size, surprise = tree.rows[nodes], tree.surprise[nodes, codes]
+    measured = {
+        "node evidence": tree.evidence[nodes, codes],
+        "marginal evidence": tree.evidence[0, codes],
+        "surprise": surprise,
+        "contrast": surprise - tree.surprise[0, codes],
+        "node rows": np.log(size),
+        "node alike": np.log1p(np.maximum(tree.counts[nodes, codes] - 1, 0)),
+        "node impurity": np.log((size - tree.commonest[nodes] + 0.5) / size),
+        "tree gain": np.full(len(rows), tree.gain),
+    }
+    if isinstance(grid, Bins):
+        values = scene.parsed.encoded.values[feature, rows]
+        low, _, median, _, high = tree.quantiles[nodes].T / 4  # Quarters, so that no difference overflows.
+        with np.errstate(all="ignore"):
+            rescaled = np.searchsorted(grid.edges, np.outer([-1, *_POWERS], values), "right")
+            distance, ratio = (values / 4 - median) / (high - low), np.log(values / 4 / median)
+        evidence = np.where(np.isnan(values), np.nan, tree.evidence[nodes, rescaled])
+        measured |= {
+            "past the last bin": grid.beyond(values),
+            "node distance": np.arcsinh(distance),
+            "node ratio": ratio,
+            "evidence negated": evidence[0],
+            "evidence rescaled": evidence[1:].min(axis=0),
+        }
+    return measured
+
+
+def _in_relations(scene: Scene, feature: int, rows: Ints) -> Measurements:
+    measured: Measurements = {}
+    as_term, features = [], len(scene.schema.features)
+    for target, relation in enumerate(scene.conditionals.relations, features):
+        if feature == relation.target or feature in relation.terms:
+            residual = scene.coded.residuals[target - features][rows]
+            evidence = np.where(np.isnan(residual), np.nan, scene.evidence[target, rows])
+            if feature != relation.target:
+                as_term.append(evidence)
+                continue
+            tree, nodes = scene.conditionals.trees[target], scene.nodes[target][rows]
+            low, _, median, _, high = tree.quantiles[nodes].T
+            measured |= {
+                "relation evidence": evidence,
+                "relation surprise": tree.surprise[nodes, scene.coded.codes[target, rows]],
+                "relation distance": np.arcsinh(
+                    np.abs(residual - median) / np.maximum(high - low, relation.finest)
+                ),
+                "relation tight": relation.tight,
+            }
+    if as_term:
+        measured |= {"term evidence": np.fmax.reduce(as_term), "least term evidence": np.fmin.reduce(as_term)}
+    return measured
+
+
+def _highest_of_each_column(scene: Scene, by_feature: Table | Floats) -> Table:
+    result = np.zeros((len(scene.schema.columns), by_feature.shape[1]), np.float32)
+    for place, span in enumerate(scene.schema.spans.values()):
+        result[place] = by_feature[span].max(axis=0, initial=0)
+    return result
+
+
+def _by_column(scene: Scene) -> Table:
+    """Each cell's highest evidence, in the trees of its features and of their relations."""
+    features = len(scene.schema.features)
+    evidence = scene.evidence[:features].copy()
+    for target, relation in enumerate(scene.conditionals.relations, features):
+        np.maximum(evidence[relation.target], scene.evidence[target], out=evidence[relation.target])
+    return _highest_of_each_column(scene, evidence)
+
+
+def _marginal(scene: Scene) -> Table:
+    parts = zip(scene.conditionals.trees, scene.coded.codes[: len(scene.schema.features)], strict=False)
+    return _highest_of_each_column(scene, np.array([tree.evidence[0].take(codes) for tree, codes in parts]))
+
+
+def _blame(scene: Scene) -> Table:
+    blame = scene.shared(_by_column).copy()
+    if len(odd := np.flatnonzero(blame.max(axis=0) > _WORTH_REPAIRING)):
+        surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(odd)).surprise
+        blame[:, odd] = _highest_of_each_column(scene, surprise)
+    return blame
+
+
+def _misfits(scene: Scene) -> Ints:
+    return np.asarray(np.sum([scene.marked(column, "misfit") for column in scene.schema], axis=0))
+
+
+def _rare_blanks(scene: Scene) -> Ints:
+    return np.asarray(
+        np.sum([scene.marked(column, "blank") & column.required for column in scene.schema], axis=0)
+    )

@@ -1,0 +1,184 @@
+"""Whether a level is a slip or two away from a much commoner one, or belongs in another column."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from oddrow.checks.cells.scene import RARE, Measurements, Scene, Witness, log_share
+from oddrow.columns import privacy
+from oddrow.columns.base import Column
+from oddrow.columns.category import Category
+from oddrow.core.arrays import Bools, Floats, Ints
+
+_MOST_TARGETS = 500
+_FARTHEST = 4
+_LONGEST = 200
+_FILLER = re.compile(
+    r"\W*(x+|z+|0+|9+|tb[acd]|test|todo|none|nil|missing|unk(nown)?|n\W?[adk]|not? \w+|error|#.*|-\d+)?\W*",
+    re.IGNORECASE,
+)
+
+
+class Near(NamedTuple):
+    """A value, and the commoner level that it most resembles."""
+
+    edits: float = np.nan
+    edit_share: float = np.nan
+    ratio: float = np.nan
+    """The log of how many times commoner that level is."""
+    only_case: float = np.nan
+    only_digits: float = np.nan
+    length_change: float = np.nan
+    prefix: float = np.nan
+    """`ratio`, for the commonest level that begins with the value."""
+    level: str | None = None
+
+
+class Vocabulary:
+    """A category's common levels. Identifiers are not among them: a near one is just another."""
+
+    def __init__(self, column: Category) -> None:
+        pairs = zip(column.levels, column.counts, strict=True)
+        self.counts = {} if column.identifiers else {level: rows for level, rows in pairs if _is_plain(level)}
+        self.targets = [level for level, rows in list(self.counts.items())[:_MOST_TARGETS] if rows > 1]
+        self._rows = np.array([self.counts[level] for level in self.targets])
+        self._known: dict[str, Near] = {}
+
+    def near(self, values: Sequence[str | None]) -> list[Near]:
+        new = [
+            value
+            for value in dict.fromkeys(values)
+            if value and value not in self._known and _is_plain(value)
+        ]
+        found = dict(zip(new, self._search(new), strict=True)) if new and self.targets else {}
+        # Only levels are remembered, so that memory does not grow with the table.
+        self._known.update({value: near for value, near in found.items() if value in self.counts})
+        return [self._known.get(value or "") or found.get(value or "", Near()) for value in values]
+
+    def _search(self, values: list[str]) -> list[Near]:
+        ratios = np.log(self._rows / np.array([self.counts.get(value, 1) for value in values])[:, None])
+        edits = process.cdist(
+            values, self.targets, scorer=OSA.distance, processor=_folded, score_cutoff=_FARTHEST
+        )
+        # A level that is e times commoner is as good as half an edit nearer.
+        best = np.where((ratios > 0) & (edits <= _FARTHEST), edits - ratios / 2, np.inf).argmin(axis=1)
+        begun = np.char.startswith(np.array(self.targets)[None], np.array(values)[:, None]) & (ratios > 0)
+        result = []
+        for place, (value, target) in enumerate(zip(values, best.tolist(), strict=True)):
+            level, distance, ratio = self.targets[target], int(edits[place, target]), ratios[place, target]
+            prefix = ratios[place, begun[place].argmax()] if begun[place].any() else np.nan
+            if ratio <= 0 or distance > _FARTHEST:
+                result.append(Near(prefix=prefix))
+            else:
+                digits = re.sub(r"\d+", "0", value) == re.sub(r"\d+", "0", level)
+                result.append(
+                    Near(
+                        distance,
+                        distance / len(level),
+                        ratio,
+                        distance == 0,
+                        digits,
+                        len(value) - len(level),
+                        prefix,
+                        level,
+                    )
+                )
+        return result
+
+
+class Neighbours(Witness, frozen=True):
+    crowding: dict[str, tuple[float, float, float]]
+    """Of each category: the shares of its common and of its rare levels that have a near, commoner one, and
+    the log share of its rows that are such rare levels."""
+
+    @classmethod
+    def learn(cls, sample: Scene) -> Self:
+        crowding = {}
+        for column in sample.schema.by_name:
+            if isinstance(column, Category) and (words := Vocabulary(column)).targets:
+                common = [level for level in words.targets[:100] if words.counts[level] >= 5]
+                rare = [level for level, rows in words.counts.items() if rows < 5][:500]
+                shares = [
+                    np.array([near.edit_share <= 0.25 for near in words.near(levels)])
+                    for levels in (common, rare)
+                ]
+                crowding[column.name] = (
+                    float(shares[0].sum() / max(len(common), 1)),
+                    float(shares[1].sum() / max(len(rare), 1)),
+                    float(log_share(shares[1].sum(), sum(column.counts))),
+                )
+        return cls(crowding=crowding)
+
+    @cached_property
+    def _vocabularies(self) -> dict[str, Vocabulary]:
+        return {}
+
+    def vocabulary(self, column: Category) -> Vocabulary:
+        if column.name not in self._vocabularies:
+            self._vocabularies[column.name] = Vocabulary(column)
+        return self._vocabularies[column.name]
+
+    def suspects(self, scene: Scene, column: Column) -> Bools | None:
+        if not isinstance(column, Category) or column.name not in self.crowding:
+            return None
+        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
+        cells = cells.distinct() if cells.index is None else cells
+        levels, rare = column.spellings(cells), RARE * sum(column.counts)
+        suspect = [
+            words.counts.get(level or "", 0) <= rare
+            and ((near.edit_share <= 1 / 3 and near.ratio > 1) or near.prefix > 2 or _is_filler(level))
+            for level, near in zip(levels, words.near(levels), strict=True)
+        ]
+        return cells.spread(np.array(suspect, dtype=bool))
+
+    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
+        cells = scene.parsed.columns[column.name].cells.take(rows).distinct()
+        levels = column.spellings(cells) if isinstance(column, Category) else cells.text.to_list()
+        if (
+            not isinstance(column, Category)
+            and not scene.marked(column, "misfit")[rows].any()
+            and column.kind() != "text"
+        ):
+            return {}
+        others = [
+            self.vocabulary(c).counts
+            for c in scene.schema.by_name
+            if isinstance(c, Category) and c is not column
+        ]
+        measured: dict[str, Floats] = {
+            "filler word": np.array([_is_filler(level) for level in levels], float),
+            "level elsewhere": np.log1p(
+                [max((counts.get(level or "", 0) for counts in others), default=0) for level in levels]
+            ),
+        }
+        if isinstance(column, Category) and column.name in self.crowding:
+            near = np.array([each[:-1] for each in self.vocabulary(column).near(levels)], float).T
+            measured |= {
+                f"near {name.replace('_', ' ')}": each for name, each in zip(Near._fields, near, strict=False)
+            }
+            crowding = zip(
+                ("crowded common", "crowded rare", "crowded rows"), self.crowding[column.name], strict=True
+            )
+            measured |= {name: np.full(len(levels), share) for name, share in crowding}
+        # A number that was read is no word, however a file spells it.
+        read = ~scene.marked(column, "misfit")[rows] & (
+            not isinstance(column, Category) and column.kind() != "text"
+        )
+        return {name: np.where(read, np.nan, cells.spread(each)) for name, each in measured.items()}
+
+
+def _is_plain(level: str) -> bool:
+    return len(level) <= _LONGEST and not (privacy.is_hashed(level) or privacy.is_contact(level))
+
+
+def _is_filler(level: str | None) -> bool:
+    return level is not None and len(level) <= 20 and bool(_FILLER.fullmatch(level))
+
+
+def _folded(level: str) -> str:
+    return " ".join(level.split()).casefold()

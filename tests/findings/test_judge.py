@@ -1,0 +1,161 @@
+"""What the judge flags and leaves alone, and what it says, on made-up tables of the sorts that people bring."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrow
+
+pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(4)
+
+
+def scanned(wrong, others=2, **columns):
+    """The findings in the rows that are wrong, all of which are flagged."""
+    result = oddrow.scan(pl.DataFrame(columns))
+    flagged = set(result.rows["is_outlier"].arg_true())
+    assert set(wrong) <= flagged
+    assert len(flagged - set(wrong)) <= others
+    return result.findings.filter(pl.col("row").is_in(list(wrong)))
+
+
+def cost(rng, rows):
+    return rng.lognormal(4, 0.5, rows).round(2)
+
+
+def days(offsets):
+    return [date(2022, 1, 1) + timedelta(days=int(offset)) for offset in offsets]
+
+
+def test_fillers_do_not_vouch_for_each_other_and_are_one_group(rng):
+    height, weight = rng.normal(64, 2.5, 1000).round(), rng.normal(130, 18, 1000).round()
+    height[:30], weight[:30] = 99, 999
+    found = scanned(range(30), height=height, weight=weight).filter(column="weight")
+    assert (len(found), found["group"].n_unique(), found["cause"][0]) == (30, 1, "filler")
+    assert found["reason"][0].startswith("weight is 999, probably a code for missing (30 rows); ")
+
+
+def test_a_detached_spike_at_zero_is_a_filler_but_zeros_that_belong_are_not(rng):
+    pressure = rng.normal(72, 11, 800).round()
+    pressure[:35] = 0
+    refund = cost(rng, 800) * (rng.random(800) < 0.3)
+    found = scanned(range(35), pressure=pressure, visits=rng.poisson(3, 800), refund=refund)
+    assert set(found.select("column", "cause").rows()) == {("pressure", "filler")}
+
+
+def test_a_gross_change_in_a_constant_column(rng):
+    [found] = scanned([7], price=np.where(np.arange(400) == 7, 2495, 24.95), cost=cost(rng, 400)).to_dicts()
+    assert (found["cause"], found["suggestion"]) == ("scale", "24.95")
+    assert found["reason"].startswith("price is 2495, about 100 times too large: 24.95 would fit")
+
+
+def test_two_zeros_among_twenty_tight_readings(rng):
+    scanned([3, 12], 0, reading=rng.normal(50, 0.4, 20).round(2) * ~np.isin(np.arange(20), [3, 12]))
+
+
+def test_an_order_that_all_other_rows_keep(rng):
+    start, stay = rng.integers(900, size=2000), rng.integers(120, size=2000)
+    stay[::400] = -rng.integers(1, 6, 5)
+    found = scanned(
+        range(0, 2000, 400), start=days(start), end=days(start + stay), ward=rng.choice(list("ABC"), 2000)
+    )
+    assert set(found["cause"]) == {"order"}
+    assert found["reason"].str.contains(r"that is (before start|after end) \(20.*unlike 99.7% of rows").all()
+
+
+def test_small_legitimate_groups_are_left_alone(rng):
+    group = rng.choice(5, 1800, p=[0.8, 0.1, 0.05, 0.03, 0.02])
+    blank = rng.random(1800) < 0.05
+    flags = {
+        name: pl.Series(np.where(blank, np.nan, group == place), nan_to_null=True)
+        for place, name in enumerate("abcd", 1)
+    }
+    scanned([], **flags, cost=cost(rng, 1800))
+
+
+def test_a_column_may_have_several_forms(rng):
+    def postcode():
+        form = rng.choice(
+            ["A9 9AA", "A99 9AA", "AA9 9AA", "AA99 9AA", "AA9A 9AA"], p=[0.04, 0.12, 0.38, 0.43, 0.03]
+        )
+        return "".join(
+            rng.choice(list({"A": "BDEGHLNPRSTW", "9": "123456789"}.get(sign, " "))) for sign in form
+        )
+
+    scanned([0, 1], postcode=["75008", "ask Joe", *(postcode() for _ in range(1998))], cost=cost(rng, 2000))
+
+
+def test_credit_notes_are_a_group_and_the_huge_amount_comes_first(rng):
+    credit = np.arange(3000) < 60
+    amount = cost(rng, 3000) * np.where(credit, -1, 1)
+    amount[70] = 4e6
+    scanned(
+        [70], invoice=[f"{'R' * int(c)}{700_000 + row // 8}" for row, c in enumerate(credit)], amount=amount
+    )
+
+
+def test_a_peak_on_every_first_is_usual_but_not_on_another_day(rng):
+    dates = days(range(1400))
+    peaks = np.array([day.day == 1 or day == date(2024, 5, 17) for day in dates])
+    scanned(
+        [dates.index(date(2024, 5, 17))],
+        day=dates,
+        invoices=(rng.normal(800, 50, 1400) * np.where(peaks, 5, 1)).round(),
+    )
+
+
+def test_a_common_length_of_code_is_no_fault(rng):
+    vendors = np.r_[rng.integers(2000, 9999, 2500), rng.integers(10_000, 50_000, 500)]
+    table = pl.DataFrame(
+        {"vendor": rng.choice(vendors, 12_000), "paid": rng.choice(["card", "transfer"], 12_000)}
+    )
+    assert oddrow.scan(table, types={"vendor": "category"}).rows["is_outlier"].mean() < 0.003
+
+
+def test_an_absurd_number_ranks_before_a_stray_capital(rng):
+    wind, origin = rng.gamma(4, 2.6, 5000).round(1), rng.choice(["Newark", "Kennedy", "Laguardia"], 5000)
+    wind[0], origin[1] = 1048.4, "NEwark"
+    found = scanned([0, 1], wind=wind, origin=origin)
+    assert found["confidence"][0] > found["confidence"][1]
+
+
+def test_the_row_decides_among_equally_near_levels(rng):
+    code = rng.integers(1, 6, 600)
+    names = np.array(["", "aspirin", "beta blocker", "statin", "oxygen", "heparin"])[code]
+    codes = [f"ami-{'x' if row == 0 else number}" for row, number in enumerate(code)]
+    assert scanned([0], measure=codes, name=names)["suggestion"].to_list() == [f"ami-{code[0]}"]
+
+
+def test_a_suggestion_is_in_the_columns_own_notation(rng):
+    euros = [f"{amount:,.2f} €".translate(str.maketrans(",.", ".,")) for amount in rng.normal(1500, 90, 500)]
+    dates = [f"{day:%d.%m.%Y}" for day in days(rng.integers(300, size=500))]
+    euros[0], dates[1] = "151.250,00 €", "17.03.2202"
+    assert scanned([0, 1], euros=euros, day=dates)["suggestion"].to_list() == ["1.512,50 €", "17.03.2022"]
+
+
+def test_flags_scores_and_confidence_agree(example_result):
+    first = example_result.findings.unique("row", keep="first", maintain_order=True)
+    scores = example_result.rows["score"].gather(first["row"]).to_numpy()
+    assert (first["confidence"] > 0.5).all()
+    assert np.allclose(1 / (1 + np.exp(10 - scores)), first["confidence"])
+
+
+def test_a_focus_judges_and_ranks_only_its_columns_with_the_rest_as_context(example, example_result, method):
+    result = oddrow.scan(example, method, focus=["amount"], top=30)
+    assert set(result.findings["column"]) == {"amount"}
+    assert result.rows["is_outlier"].sum() == 30
+    if method == "auto":
+        own = example_result.findings.filter(column="amount")
+        assert oddrow.scan(example, focus="amount").findings.equals(own)
+        assert own["reason"].str.contains("currency is JPY").any()
+
+
+def test_a_focus_must_be_modelled(example):
+    with pytest.raises(oddrow.OddrowError, match="which is ignored"):
+        oddrow.fit(example, focus=["amount"], ignore=["amount"])

@@ -1,0 +1,1 @@
+"""Training the judges that ship with oddrow."""

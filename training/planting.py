@@ -1,0 +1,166 @@
+"""Putting slips into a table, and legitimate minorities that look like slips."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+from oddrow.columns.base import Column
+from oddrow.columns.blanks import means_blank
+from oddrow.columns.cells import Cells
+from oddrow.columns.datetime import Datetime
+from oddrow.columns.number import Number
+from oddrow.columns.schema import Schema
+from training import slips
+from training.slips import Place, Slip
+
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass
+class Planter:
+    cells: dict[str, list[str]]
+    schema: Schema
+    rng: Generator
+    truth: dict[tuple[int, str], tuple[str, str]] = field(default_factory=dict)
+    """For each row and column with a slip: the true cell, and the slip's name."""
+    _values: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.cells.values())))
+
+    def scatter(self, share: float, rows: np.ndarray | None = None) -> None:
+        """Slips of every sort, each in a row of its own."""
+        rows = np.arange(len(self)) if rows is None else rows
+        for row in self.rng.permutation(rows)[: max(1, round(share * len(rows)))].tolist():
+            if self.rng.random() < 0.06:
+                self._misplace(row)
+                continue
+            for _ in range(10):
+                column = self._column()
+                if self._apply(self._slip(column), column, row, self._seed()):
+                    break
+
+    def habit(self, share: float, rows: np.ndarray | None = None) -> None:
+        """One column, wrong in one way in many rows. An unknown is often unknown in further columns too."""
+        rows = np.arange(len(self)) if rows is None else rows
+        chosen = self.rng.permutation(rows)[: max(2, round(share * len(rows)))]
+        if self.rng.random() < 0.2:  # One bad batch, not one bad clerk.
+            chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
+        for _ in range(10):
+            column, seed = self._column(), self._seed()
+            slip = self._slip(column)
+            if sum(self._apply(slip, column, row, seed) for row in chosen.tolist()):
+                break
+        while slip in (slips.number_filler, slips.nines) and self.rng.random() < 0.45:
+            if isinstance(other := self._column(), Number):
+                for row in chosen[self.rng.random(len(chosen)) < self.rng.uniform(0.4, 1.3)].tolist():
+                    self._apply(slip, other, row, seed)
+
+    def minority(self) -> None:
+        """A small group of rows that differ, and that another column marks. A few strays lack the mark."""
+        rng, count = self.rng, max(5, round(np.exp(self.rng.uniform(np.log(0.005), np.log(0.1))) * len(self)))
+        rows = rng.permutation(len(self))[:count]
+        numbers = [column for column in self.schema if isinstance(column, Number)]
+        mark = rng.choice(["level", "code", "day", "flag"])
+        if mark == "day":
+            first, step = (
+                date(2015, 1, 1) + timedelta(days=int(rng.integers(3000))),
+                max(1, len(self) // int(rng.integers(200, 1500))),
+            )
+            days = [first + timedelta(days=row // step) for row in range(len(self))]
+            shift, due = int(rng.choice([0, 0, 1])), int(rng.choice([1, 1, 1, 15, 25]))
+            rows = np.flatnonzero([(day + timedelta(days=shift)).day == due for day in days])
+            self.cells["booked"] = list(map(str, days))
+        else:
+            usual, rare = {
+                "level": (lambda row: f"sort {'ABCD'[row % int(1 + count % 4)]}", lambda row: "special"),
+                "code": (
+                    lambda row: str(500_000 + row // (1 + count % 9)),
+                    lambda row: f"{'CRX'[count % 3]}{500_000 + row // (1 + count % 9)}",
+                ),
+                "flag": (lambda row: "0", lambda row: "1"),
+            }[mark]
+            name, group = {"level": "sort", "code": "document", "flag": "flag"}[mark], set(rows.tolist())
+            self.cells[name] = [(rare if row in group else usual)(row) for row in range(len(self))]
+        if len(rows) < 5:
+            return
+        for column in [numbers[place] for place in rng.permutation(len(numbers))[: rng.integers(1, 3)]] or [
+            self._column()
+        ]:
+            ways = (
+                (slips.wrong_sign, slips.power_of_ten, slips.other_unit, slips.blanked)
+                if numbers
+                else (slips.blanked, slips.lost_marks)
+            )
+            slip, seed = ways[rng.integers(len(ways))], self._seed()
+            for row in rows.tolist():
+                self._apply(slip, column, row, seed)
+                self.truth.pop((row, column.name), None)
+            for row in np.setdiff1d(rng.integers(len(self), size=rng.integers(4)), rows).tolist():
+                self._apply(slip, column, row, seed)
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(self.cells)
+
+    def _misplace(self, row: int) -> None:
+        """Two cells change places, or some move one column along."""
+        names = list(self.schema.kinds)
+        first = int(self.rng.integers(len(names)))
+        moved = names[first : first + self.rng.choice([2, 2, 2, 3, 4])]
+        given = [self.cells[name][row] for name in moved]
+        for name, text in zip(moved, [*given[1:], given[0]], strict=True):
+            self._set(row, self.schema[name], text, "misplaced")
+
+    def _apply(self, slip: Slip, column: Column, row: int, habit: int) -> bool:
+        text, sort = self.cells[column.name][row], self._sort(column)
+        value = self._value(column, row)
+        if (
+            means_blank(text)
+            or (row, column.name) in self.truth
+            or (sort != "text" and not np.isfinite(value))
+        ):
+            return False
+        write = column.write if isinstance(column, Number | Datetime) else Number(name="", why="").write
+        with suppress(ValueError, OverflowError):  # There is no such date.
+            new = slip(
+                Place(text, value, write, self.cells[column.name], self.rng, np.random.default_rng(habit))
+            )
+            return new is not None and self._set(row, column, new, slip.__name__)
+        return False
+
+    def _set(self, row: int, column: Column, new: str, name: str) -> bool:
+        old = self.cells[column.name][row]
+        numeric = all(map(_PLAIN_NUMBER.fullmatch, (old, new))) and self._sort(column) == "number"
+        if new == old or (means_blank(new) and means_blank(old)) or (numeric and float(new) == float(old)):
+            return False
+        self.cells[column.name][row] = new
+        self.truth[row, column.name] = self.truth.get((row, column.name), (old,))[0], name
+        return True
+
+    def _value(self, column: Column, row: int) -> float:
+        if column.name not in self._values:
+            reader = column if isinstance(column, Number | Datetime) else Number(name="", why="")
+            self._values[column.name] = reader.parse(Cells(pl.Series(self.cells[column.name])))
+        return float(self._values[column.name][row])
+
+    def _sort(self, column: Column) -> str:
+        if isinstance(column, Number | Datetime):
+            return "number" if isinstance(column, Number) else "datetime"
+        self._value(column, 0)
+        return "digits" if np.isfinite(self._values[column.name]).mean() > 0.5 else "text"
+
+    def _slip(self, column: Column) -> Slip:
+        options = slips.SLIPS[self._sort(column)]
+        weights = np.array([*options.values()])
+        return list(options)[self.rng.choice(len(options), p=weights / weights.sum())]
+
+    def _column(self) -> Column:
+        return self.schema.columns[self.rng.integers(len(self.schema.columns))]
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**32))

@@ -1,0 +1,304 @@
+"""Slips as people and programs make them. Each takes a cell and gives another, or None if it cannot apply."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+from numpy.random import Generator
+
+_KEYBOARD = ("1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm")
+_UNITS = (2.54, 2.2046, 3.2808, 1.609, 12, 60, 24, 7, 16, 28.35, 3.785, 4.184, 18, 52)
+_NUMBER_FILLERS = (
+    "0",
+    "0",
+    "0",
+    "-1",
+    "-9",
+    "99",
+    "-99",
+    "999",
+    "-999",
+    "9999",
+    "-9999",
+    "99999",
+    "999999",
+    "999.9",
+    "99.9",
+    "998",
+    "888",
+    "9",
+)
+_WORD_FILLERS = (
+    "xxx",
+    "XXXX",
+    "TBD",
+    "test",
+    "???",
+    "--",
+    "unknown",
+    "UNKNOWN",
+    "not given",
+    "0",
+    "999",
+    "-1",
+    "ZZ",
+    "#REF!",
+    "none",
+    ".",
+)
+_DATE_FILLERS = (
+    "1900-01-01",
+    "1970-01-01",
+    "1899-12-30",
+    "9999-12-31",
+    "0001-01-01",
+    "1901-01-01",
+    "2099-12-31",
+)
+_UNREADABLE = (
+    "#REF!",
+    "#DIV/0!",
+    "#VALUE!",
+    "error",
+    "see note",
+    "twelve",
+    "tbc",
+    "pending",
+    "inf",
+    "TRUE",
+    "x",
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A cell, and what a slip may know of its column."""
+
+    text: str
+    value: float
+    """As a number, or as days since 1970. NaN for any other cell."""
+    write: Callable[[float, str], str]
+    column: list[str]
+    rng: Generator
+    habit: Generator
+    """Draws alike for every cell of one habit, so that they are all wrong in the same way."""
+
+
+Slip = Callable[[Place], str | None]
+
+
+def _pick(rng: Generator, options):
+    return options[rng.integers(len(options))]
+
+
+def _spot(place: Place, pattern: str) -> re.Match[str] | None:
+    found = list(re.finditer(pattern, place.text))
+    return _pick(place.rng, found) if found else None
+
+
+def _spliced(place: Place, pattern: str, new: Callable[[str], str]) -> str | None:
+    spot = _spot(place, pattern)
+    return spot and place.text[: spot.start()] + new(spot[0]) + place.text[spot.end() :]
+
+
+def power_of_ten(place: Place) -> str:
+    return place.write(
+        place.value * 10.0 ** _pick(place.habit, (1, 1, 2, 2, 2, 3, 3, 4, 6, -1, -1, -2, -2, -3)), place.text
+    )
+
+
+def lost_decimal_mark(place: Place) -> str:
+    return place.text.replace(".", "") if len(place.text) < 10 else place.text
+
+
+def other_unit(place: Place) -> str:
+    factor = _pick(place.habit, _UNITS) ** _pick(place.habit, (1, -1))
+    return place.write(round(place.value * factor, len(place.text.partition(".")[2])), place.text)
+
+
+def wrong_sign(place: Place) -> str:
+    return place.write(-place.value, place.text)
+
+
+def number_filler(place: Place) -> str:
+    return _pick(place.habit, _NUMBER_FILLERS)
+
+
+def nines(place: Place) -> str:
+    """The largest number that the field has room for, as surveys code an unknown."""
+    width = max(len(cell.lstrip("-").partition(".")[0]) for cell in place.column[:200])
+    return "9" * (width + int(place.habit.random() < 0.3))
+
+
+def wild_number(place: Place) -> str:
+    """A value from nowhere: a faulty sensor, or the wrong field."""
+    factor = np.exp(place.rng.uniform(1.5, 9) * _pick(place.rng, (1, 1, 1, -1)))
+    return place.write(round((place.value or 1) * factor, len(place.text.partition(".")[2])), place.text)
+
+
+def doubled_digit(place: Place) -> str | None:
+    return _spliced(place, r"\d", lambda digit: digit * 2)
+
+
+def dropped_digit(place: Place) -> str | None:
+    return _spliced(place, r"\d(?=\d)|(?<=\d)\d", lambda digit: "")
+
+
+def wrong_digit(place: Place) -> str | None:
+    return _spliced(place, r"(?<!\d\d)\d", lambda digit: str(place.rng.integers(10)))
+
+
+def swapped_digits(place: Place) -> str | None:
+    return _spliced(place, r"(?<!\d\d)\d\d", lambda pair: pair[::-1])
+
+
+def letter_for_digit(place: Place) -> str | None:
+    return _spliced(place, r"[0158]", {"0": "O", "1": "l", "5": "S", "8": "B"}.__getitem__)
+
+
+def stray_mark(place: Place) -> str:
+    mark = _pick(place.habit, ("?", "*", "`", "~", " approx", "..", "+", ";", "'", "\\", '"', "!"))
+    return place.text + mark if place.habit.random() < 0.7 else mark.strip() + place.text
+
+
+def decimal_comma(place: Place) -> str:
+    return place.text.replace(".", ",")
+
+
+def unreadable(place: Place) -> str:
+    return _pick(place.habit, _UNREADABLE)
+
+
+def spreadsheet_date(place: Place) -> str | None:
+    """What a spreadsheet makes of 3.5, 1-2 or SEPT2."""
+    day = date(2020, 1, 1) + timedelta(days=int(place.rng.integers(1500)))
+    return _pick(
+        place.habit, (f"{day.day}-{day:%b}", f"{day:%b}-{day:%y}", str(day), str(day.toordinal() - 693_594))
+    )
+
+
+def blanked(place: Place) -> str:
+    return _pick(place.habit, ("", "", "", "N/A", "null"))
+
+
+def other_row(place: Place) -> str:
+    return _pick(place.rng, place.column)
+
+
+def keyboard_typo(place: Place) -> str | None:
+    def beside(letter: str) -> str:
+        row = next(row for row in _KEYBOARD if letter.lower() in row)
+        key = row[(row.index(letter.lower()) + _pick(place.rng, (1, -1))) % len(row)]
+        return key.upper() if letter.isupper() else key
+
+    return _spliced(
+        place, "[A-Za-z0-9]", _pick(place.rng, (beside, beside, lambda letter: letter + beside(letter)))
+    )
+
+
+def wrong_letters(place: Place) -> str | None:
+    """One letter misread wherever it stands, as by a scanner."""
+    spot, letter = _spot(place, r"\w"), _pick(place.habit, "abcdefghijklmnopqrstuvwxyz_#")
+    return spot and place.text.replace(spot[0], letter, _pick(place.habit, (1, -1)))
+
+
+def dropped_letter(place: Place) -> str | None:
+    return _spliced(place, r"\S", lambda letter: "") if len(place.text) > 1 else None
+
+
+def doubled_letter(place: Place) -> str | None:
+    return _spliced(place, r"\w", lambda letter: letter * 2)
+
+
+def swapped_letters(place: Place) -> str | None:
+    return _spliced(place, r"\w\w", lambda pair: pair[::-1])
+
+
+def other_case(place: Place) -> str:
+    return _pick(place.habit, (str.upper, str.lower, str.lower, str.title, str.swapcase))(place.text)
+
+
+def stray_space(place: Place) -> str:
+    ways = (
+        lambda t: t + " ",
+        lambda t: t + " ",
+        lambda t: " " + t,
+        lambda t: t.replace(" ", "  ", 1),
+        lambda t: t.replace(" ", "", 1),
+        lambda t: t + "\xa0",
+    )
+    return _pick(place.habit, ways)(place.text)
+
+
+def cut_short(place: Place) -> str:
+    return place.text[
+        : max(1, _pick(place.habit, (1, 2, 3, 4, 5, 8, 12, len(place.text) // 2, len(place.text) - 1)))
+    ]
+
+
+def broken_encoding(place: Place) -> str | None:
+    if not place.text.isascii():
+        return place.text.encode().decode("cp1252", "replace")
+    return _spliced(place, "[aeiou' -]", lambda sign: _pick(place.habit, ("Ã©", "\ufffd", "â€™", "Â ")))
+
+
+def word_filler(place: Place) -> str:
+    return _pick(place.habit, _WORD_FILLERS)
+
+
+def lost_marks(place: Place) -> str:
+    """A code without its dashes or its leading zeros, or with other marks."""
+    return _pick(
+        place.habit,
+        (lambda t: re.sub(r"\W", "", t), lambda t: t.lstrip("0"), lambda t: re.sub(r"\W", "_", t)),
+    )(place.text)
+
+
+def run_together(place: Place) -> str:
+    return place.text + _pick(place.habit, ("", " ", ",", ";")) + _pick(place.rng, place.column)
+
+
+def wrong_year(place: Place) -> str | None:
+    years = _pick(place.habit, (100, -100, 10, -10, 1, -1, 90, 180, -900, 1000, 20, -20, 27))
+    day = date(1970, 1, 1) + timedelta(days=place.value // 1)
+    return place.write(place.value + (day.replace(year=day.year + years) - day).days, place.text)
+
+
+def day_for_month(place: Place) -> str | None:
+    day = date(1970, 1, 1) + timedelta(days=place.value // 1)
+    if day.day > 12:
+        return re.sub(r"(?<!\d)(\d\d?)([-/.])(\d\d?)(?![\d:])", r"\3\2\1", place.text, count=1)
+    return place.write(place.value + (day.replace(day=day.month, month=day.day) - day).days, place.text)
+
+
+def date_filler(place: Place) -> str:
+    return _pick(place.habit, _DATE_FILLERS)
+
+
+FILLERS = {number_filler, nines, word_filler, date_filler}
+
+_NUMBERS: dict[Slip, float] = {
+    power_of_ten: 22, lost_decimal_mark: 3, other_unit: 6, wrong_sign: 8, number_filler: 14, nines: 4,
+    wild_number: 4, doubled_digit: 5, dropped_digit: 4, wrong_digit: 3, swapped_digits: 4,
+    letter_for_digit: 2, stray_mark: 2, decimal_comma: 1, unreadable: 3, spreadsheet_date: 1, blanked: 3,
+    other_row: 7,
+}  # fmt: skip
+_TEXT: dict[Slip, float] = {
+    keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,
+    other_case: 12, stray_space: 8, cut_short: 7, broken_encoding: 3, word_filler: 7, stray_mark: 2,
+    lost_marks: 3, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
+}  # fmt: skip
+_DATES: dict[Slip, float] = {
+    wrong_year: 35, day_for_month: 15, date_filler: 15, wrong_digit: 5, dropped_digit: 4, unreadable: 3,
+    number_filler: 3, cut_short: 2, blanked: 4, other_row: 12,
+}  # fmt: skip
+SLIPS: dict[str, dict[Slip, float]] = {
+    "number": _NUMBERS,
+    "datetime": _DATES,
+    "text": _TEXT,
+    "digits": {slip: weight / 2 for slip, weight in _NUMBERS.items()}
+    | {other_row: 25, wrong_digit: 8, lost_marks: 4},
+}
+"""For each sort of column, its slips and their weights. "digits" are codes that look like numbers."""
