@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from benchmarks.papers import tasks
-from benchmarks.papers.methods import FORESTS, PAPER_RBM, PAPER_RBM_ON_KDD, above_quantile, rbm, rivals
+from benchmarks.papers.methods import FORESTS, PAPER_RBM, PAPER_RBM_ON_KDD, quantile_flags, rbm, rivals
 from benchmarks.papers.metrics import f_score
 from benchmarks.papers.report import Report, beside
 from benchmarks.papers.rivals.bmm import bmm_flags
@@ -35,7 +35,7 @@ def small_tables(folder: Path, report: Report) -> None:
     for place, table in enumerate(TABLES):
         for seed in SEEDS:
             problem, labels = tasks.with_altered_copies(folder, table, seed)
-            flags = {name: above_quantile(problem, method(problem)) for name, method in methods.items()}
+            flags = {name: quantile_flags(problem, method(problem)) for name, method in methods.items()}
             flags["BMM"] = bmm_flags(problem.coded, seed)
             for name, flagged in flags.items():
                 f[name][place, seed] = f_score(labels[problem.learned :], flagged[problem.learned :])
@@ -57,7 +57,7 @@ def kdd(folder: Path, report: Report) -> None:
         test = slice(problem.learned, None)
         scores = {name: method(problem) for name, method in methods.items()}
         for name, score in scores.items():
-            flags = above_quantile(problem, score)
+            flags = quantile_flags(problem, score)
             runs[name].append([f_score(labels[test], flags[test]), roc_auc_score(labels[test], score[test])])
         if seed == 0:
             _plot(report, problem, labels, scores)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from benchmarks.papers.generated import three_gaussians
-from benchmarks.papers.methods import FORESTS, PAPER_RBM, Method, above_quantile, fitted, rbm, rivals
+from benchmarks.papers.methods import FORESTS, PAPER_RBM, Method, fitted, quantile_flags, rbm, rivals
 from benchmarks.papers.metrics import f_score
 from benchmarks.papers.report import Report, beside
 from benchmarks.papers.rivals.single_type import gmm
@@ -27,7 +27,7 @@ def run(folder: Path, report: Report) -> None:
 
     def mean_f(method: Method) -> float:
         return np.mean(
-            [f_score(labels[p.learned :], above_quantile(p, method(p))[p.learned :]) for p, labels in tasks]
+            [f_score(labels[p.learned :], quantile_flags(p, method(p))[p.learned :]) for p, labels in tasks]
         )
 
     by_size = [mean_f(rbm(replace(MACHINE, hidden=hidden))) for hidden in HIDDEN]

@@ -43,9 +43,9 @@ def rbm(method: str | RBM) -> Method:
     return lambda problem: fitted(problem, method).score(problem.frame, 0, threads=1).rows["score"].to_numpy()
 
 
-def above_quantile(problem: Problem, scores: np.ndarray) -> np.ndarray:
-    """The energy paper's flags: above the training quantile that matches the share of outliers."""
-    return scores > np.quantile(scores[: problem.learned], 1 - problem.share)
+def quantile_flags(problem: Problem, scores: np.ndarray) -> np.ndarray:
+    """The energy paper's Eq. (1): rows at or above the training quantile that matches the outlier share."""
+    return scores >= np.quantile(scores[: problem.learned], 1 - problem.share)
 
 
 RIVALS: dict[str, Method] = {

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from benchmarks.papers import generated, metrics, tasks
-from benchmarks.papers.methods import PAPER_RBM, PAPER_RBM_ON_KDD, RIVALS, above_quantile, rbm
+from benchmarks.papers.methods import PAPER_RBM, PAPER_RBM_ON_KDD, RIVALS, quantile_flags, rbm
 
 
 @pytest.fixture
@@ -51,7 +51,19 @@ def test_every_method_scores_every_row(folder):
         scores = method(problem)
         assert scores.shape == (220,)
         assert np.isfinite(scores).all()
-        assert above_quantile(problem, scores)[:154].sum() <= 14
+        flagged = scores[:154][quantile_flags(problem, scores)[:154]]
+        assert (flagged > flagged.min()).sum() <= 14 <= len(flagged)
+
+
+@pytest.mark.parametrize(
+    ("training", "expected"),
+    [([0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [8, 9, 9]), ([0, 1, 2, 3, 4, 5, 7, 7, 7, 9], [7, 7, 7, 9, 7, 9])],
+    ids=["between two rows", "on repeated rows"],
+)
+def test_rows_at_or_above_the_training_quantile_are_flagged(training, expected):
+    scores = np.array([*training, 6.9, 7, 9])
+    problem = tasks.Problem(pl.DataFrame(), {}, learned=10, share=0.2, seed=0)
+    assert scores[quantile_flags(problem, scores)].tolist() == expected
 
 
 def test_generated_tables_have_the_stated_shapes():
