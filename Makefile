@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/.installed
 	$(BIN)/oddrow scan examples/orders.csv
 
 test: .venv/.installed-dev
 	$(BIN)/pytest
+
+# The core tests, with every dependency at its lower bound. Each numba keeps its own machine code.
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/numba" PYTHONPATH=.ci $(LOWEST)/bin/pytest -p core_tests
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,3 +30,10 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/.installed
+
+$(LOWEST)/.installed: pyproject.toml .ci/lowest_versions.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest_versions.py >$(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: \
+		--constraint $(LOWEST)/constraints.txt --editable '.[test]'
+	touch $@
