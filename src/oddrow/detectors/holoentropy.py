@@ -46,8 +46,11 @@ class Slots(msgspec.Struct, frozen=True, eq=False):
         if self.form == "levels":
             slot, known = values, values < feature.levels
         elif self.form == "values":
-            nearest = self.points.searchsorted(values)
-            slot, known = nearest.astype(np.float64), self.points.take(nearest, mode="clip") == values
+            # The last bits of a logarithm differ between processors, and between versions of numpy.
+            slack = 2e-15 * values if feature.type == "count" else 0.0
+            nearest = self.points.searchsorted(values - slack)
+            point = self.points.take(nearest, mode="clip")
+            slot, known = nearest.astype(np.float64), (values - slack <= point) & (point <= values + slack)
         else:
             low, high = self.points
             # A range as wide as float64 needs halving first.

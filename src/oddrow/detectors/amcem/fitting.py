@@ -71,6 +71,9 @@ class AMCEM:
         rng: np.random.Generator,
     ) -> tuple[Model, Trace]:
         rows = len(data[0])
+        if classes == 1:
+            # It starts at its optimum, so rounding decides how long it runs. Spare the others' draws.
+            [rng] = rng.spawn(1)
 
         def best_start(data: Data, ascent: Ascent, warm_up: int = 0) -> tuple[Model, Trace]:
             fits = []
