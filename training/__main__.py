@@ -14,13 +14,19 @@ from oddrow.checks.cells.judge import packed
 from training import boosting
 from training.examples import Examples, examples_of
 
+_SIMULATED = 160
+
 
 def gathered(folder: Path, seed: int) -> list[Examples]:
     names = pl.read_csv(folder / "everyday" / "sources.csv").filter(use="train")["name"]
     paths = [folder / "everyday" / f"{name}.csv.gz" for name in names]
     os.environ |= {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # The workers take a core each.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as workers:
-        return [each for table in workers.map(partial(examples_of, seed=seed), paths) for each in table]
+        return [
+            each
+            for table in workers.map(partial(examples_of, seed=seed), [*paths, *range(_SIMULATED)])
+            for each in table
+        ]
 
 
 def main() -> None:

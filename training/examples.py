@@ -1,12 +1,15 @@
 """From one real table to examples for the judges: cells with their measurements, and what is true of each."""
 
+import math
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.random import Generator
 
 from oddrow.checks.cells.hearing import measure, suspects
@@ -16,29 +19,31 @@ from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.columns import inference
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.cells import Cells
+from oddrow.columns.schema import Schema
 from oddrow.core.errors import OddrowError
 from oddrow.detectors.auto.estimating import learn_conditionals
 from oddrow.settings import Settings
 from oddrow.tables import open_table
 from training.planting import Planter
-from training.slips import FILLERS
+from training.simulated import Simulation
+from training.slips import CONTRADICTIONS, FILLERS, TYPING
 
-SETTINGS = (
-    "untouched",
+REAL = (
+    "untouched", "scattered", "scattered", "scattered", "habit", "habit", "habit", "dense", "careless",
+    "minority", "new rows", "small",
+)  # fmt: skip
+SIMULATED = (
     "scattered",
-    "scattered",
-    "scattered",
+    "contradictions",
+    "contradictions",
+    "contradictions",
     "habit",
-    "habit",
-    "habit",
-    "dense",
+    "careless",
     "minority",
-    "new rows",
-    "small",
     "small",
 )
-"""What each table is made into, once each. The mix is the judge's prior: how often cells are slips."""
-_USUAL_ROWS, _LONG_ROWS = 3000, 30_000
+"""What each table is made into. The mix is the judge's prior: how often cells are slips."""
+_USUAL_ROWS, _LONG_ROWS = 3000, 20_000
 _MOST_NEGATIVES, _MOST_POSITIVES, _MOST_REPAIRS = 250, 120, 20
 _FILLERS = {slip.__name__ for slip in FILLERS}
 
@@ -52,28 +57,39 @@ class Examples:
     rows: int
     planted: int
     cells: pl.DataFrame
-    """The suspects' measurements, with their `row`, `slip` (its name, or null) and `weight`."""
+    """The suspects' measurements, with their `row`, `column`, `slip` (its name, or null) and `weight`."""
     trials: Trials | None
     right: np.ndarray
     """Whether each candidate of `trials` is the true value."""
 
 
-def examples_of(path: Path, seed: int) -> list[Examples]:
-    name = path.name.removesuffix(".csv.gz")
-    batches = [pl.DataFrame(batch.cells).cast(pl.String) for batch in open_table(path).batches()]
-    table, found = pl.concat(batches).fill_null(""), []
-    for place, setting in enumerate(SETTINGS):
+def examples_of(source: Path | int, seed: int) -> list[Examples]:
+    """From a table's file, or from the simulated table with this number."""
+    if isinstance(source, Path):
+        name = source.name.removesuffix(".csv.gz")
+        batches = [pl.DataFrame(batch.cells).cast(pl.String) for batch in open_table(source).batches()]
+        table = pl.concat(batches).fill_null("")
+    else:
+        name, table = f"simulated_{source}", Simulation(np.random.default_rng([seed, source])).table()
+    kinds, found = inference.infer(_batch(table.head(_LONG_ROWS)), len(table), Settings()), []
+    for place, setting in enumerate(REAL if isinstance(source, Path) else SIMULATED):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode()), place])
-        try:
-            found.append(_examples(name, _part(table, setting, place, rng), setting, rng))
-        except OddrowError:  # A slip can leave a small table's notation open.
-            continue
+        part = _part(table, setting, place, rng)
+        planter = Planter(
+            part.to_dict(as_series=False), Schema(tuple(map(kinds.__getitem__, part.columns))), rng
+        )
+        with suppress(OddrowError):  # A slip can leave a small table's notation open.
+            found.append(_examples(name, planter, setting, rng))
     return [each for each in found if each]
+
+
+def _batch(frame: pl.DataFrame) -> pa.RecordBatch:
+    return frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()[0]
 
 
 def _part(table: pl.DataFrame, setting: str, place: int, rng: Generator) -> pl.DataFrame:
     """Tables of all lengths from 20 rows, and of all widths from one column."""
-    rows = _LONG_ROWS if place in (0, 1) else _USUAL_ROWS
+    rows = _LONG_ROWS if place == 1 else _USUAL_ROWS
     if setting == "small":
         rows = round(np.exp(rng.uniform(np.log(20), np.log(400))))
     table = table[np.sort(rng.permutation(len(table))[:rows])]
@@ -88,8 +104,10 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
 
     if setting == "minority":
         planter.minority()
-    if setting == "dense":
-        planter.scatter(share(0.05, 0.4), rows)
+    if setting in ("dense", "careless"):
+        planter.scatter(share(0.04, 0.4), rows, TYPING if setting == "careless" else ())
+    elif setting == "contradictions":
+        planter.scatter(share(0.003, 0.04), rows, CONTRADICTIONS)
     elif setting == "habit" or (setting in ("new rows", "small") and planter.rng.random() < 0.35):
         for _ in range(planter.rng.integers(1, 3)):
             planter.habit(share(0.005, 0.08), rows)
@@ -98,13 +116,8 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
         planter.scatter(share(0.01, 0.05) if setting == "small" else share(0.001, 0.03), rows)
 
 
-def _examples(name: str, table: pl.DataFrame, setting: str, rng: Generator) -> Examples | None:
-    def batch(frame: pl.DataFrame):
-        return frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()[0]
-
-    planter = Planter(
-        table.to_dict(as_series=False), inference.infer(batch(table), len(table), Settings()), rng
-    )
+def _examples(name: str, planter: Planter, setting: str, rng: Generator) -> Examples | None:
+    table = planter.frame()
     # New rows are the table's last ones or random ones, and their history has no planted slips.
     order = np.arange(len(table)) if rng.random() < 0.5 else rng.permutation(len(table))
     learned, judged = (
@@ -113,7 +126,7 @@ def _examples(name: str, table: pl.DataFrame, setting: str, rng: Generator) -> E
     _plant(planter, setting, judged)
     table = planter.frame()
 
-    history = batch(table[rng.permutation(learned)])
+    history = _batch(table[rng.permutation(learned)])
     schema = inference.infer(history, len(history), Settings())
     parsed = schema.parse(history)
     if not schema.features:
@@ -121,8 +134,8 @@ def _examples(name: str, table: pl.DataFrame, setting: str, rng: Generator) -> E
     conditionals = learn_conditionals(replace(parsed.encoded, table_rows=len(history)))
     witnesses = [kind.learn(Scene(schema, conditionals, parsed)) for kind in get_args(AnyWitness)]
     if setting == "new rows":
-        schema = inference.for_new_rows(schema, batch(table[judged]), Settings())
-    scene = Scene(schema, conditionals, schema.parse(batch(table[judged])))
+        schema = inference.for_new_rows(schema, _batch(table[judged]), Settings())
+    scene = Scene(schema, conditionals, schema.parse(_batch(table[judged])))
     cells = measure(witnesses, scene, *suspects(witnesses, scene, schema.kinds))
 
     columns = [schema.by_name[place] for place in cells.columns]
@@ -133,6 +146,7 @@ def _examples(name: str, table: pl.DataFrame, setting: str, rng: Generator) -> E
     is_slip = np.array([truth is not None for truth in truths], dtype=bool)
     frame = pl.DataFrame(cells.measurements).with_columns(
         row=cells.rows,
+        column=cells.columns,
         slip=pl.Series([truth and truth[1] for truth in truths], dtype=pl.String),
         weight=_thinned(is_slip, cells["blame"], rng),
     )
@@ -160,5 +174,8 @@ def _is_true(column: Column, candidate: str, truth: str, slip: str) -> bool:
         return slip in _FILLERS
     if candidate == truth or not isinstance(column, Measure):
         return candidate == truth
-    first, second = column.parse(Cells(pl.Series([candidate, truth])))
-    return bool(np.isclose(first, second, rtol=1e-9, atol=0))
+    try:
+        first, second = float(candidate), float(truth)
+    except ValueError:
+        first, second = column.parse(Cells(pl.Series([candidate, truth])))
+    return math.isclose(first, second, rel_tol=1e-9)

@@ -1,9 +1,12 @@
 """Putting slips into a table, and legitimate minorities that look like slips."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -33,30 +36,30 @@ class Planter:
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
 
-    def scatter(self, share: float, rows: np.ndarray | None = None) -> None:
-        """Slips of every sort, each in a row of its own."""
-        rows = np.arange(len(self)) if rows is None else rows
+    def scatter(self, share: float, rows: np.ndarray, only: Collection[Slip] = ()) -> None:
+        """Slips of every sort, or `only` of some where a column has any of them, each in a row of its own."""
         for row in self.rng.permutation(rows)[: max(1, round(share * len(rows)))].tolist():
-            if self.rng.random() < 0.06:
+            if not only and self.rng.random() < 0.06:
                 self._misplace(row)
-                continue
-            for _ in range(10):
-                column = self._column()
-                if self._apply(self._slip(column), column, row, self._seed()):
-                    break
+            elif self._ordered and self.rng.random() < (0.4 if slips.other_row in only else 0.1):
+                self._reverse(row)
+            else:
+                for _ in range(10):
+                    column = self._column()
+                    if self._apply(self._slip(column, only, 1000), column, row, self._seed()):
+                        break
 
-    def habit(self, share: float, rows: np.ndarray | None = None) -> None:
+    def habit(self, share: float, rows: np.ndarray) -> None:
         """One column, wrong in one way in many rows. An unknown is often unknown in further columns too."""
-        rows = np.arange(len(self)) if rows is None else rows
         chosen = self.rng.permutation(rows)[: max(2, round(share * len(rows)))]
         if self.rng.random() < 0.2:  # One bad batch, not one bad clerk.
             chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
         for _ in range(10):
             column, seed = self._column(), self._seed()
-            slip = self._slip(column)
+            slip = self._slip(column, slips.HABITS, 3)
             if sum(self._apply(slip, column, row, seed) for row in chosen.tolist()):
                 break
-        while slip in (slips.number_filler, slips.nines) and self.rng.random() < 0.45:
+        while slip in (slips.zero, slips.number_filler, slips.nines) and self.rng.random() < 0.45:
             if isinstance(other := self._column(), Number):
                 for row in chosen[self.rng.random(len(chosen)) < self.rng.uniform(0.4, 1.3)].tolist():
                     self._apply(slip, other, row, seed)
@@ -116,6 +119,23 @@ class Planter:
         for name, text in zip(moved, [*given[1:], given[0]], strict=True):
             self._set(row, self.schema[name], text, "misplaced")
 
+    @cached_property
+    def _ordered(self) -> list[tuple[Column, Column, float]]:
+        """The pairs of dates that are in order in every row, and how far apart they usually are."""
+        dates = [column for column in self.schema if isinstance(column, Datetime)]
+        pairs = [(a, b, self._all_values(b) - self._all_values(a)) for a, b in permutations(dates, 2)]
+        return [
+            (a, b, np.nanmedian(gaps)) for a, b, gaps in pairs if (gaps > 0).any() and not (gaps < 0).any()
+        ]
+
+    def _reverse(self, row: int) -> None:
+        """An end a little before its start."""
+        start, end, usual = self._ordered[self.rng.integers(len(self._ordered))]
+        column, other, sign = (end, start, -1) if self.rng.random() < 0.7 else (start, end, 1)
+        text, days = self.cells[column.name][row], np.round(max(usual, 2) ** self.rng.uniform(0, 1.2))
+        if np.isfinite(value := self._value(other, row) + sign * days) and not means_blank(text):
+            self._set(row, column, column.write(value, text), "reversed")
+
     def _apply(self, slip: Slip, column: Column, row: int, habit: int) -> bool:
         text, sort = self.cells[column.name][row], self._sort(column)
         value = self._value(column, row)
@@ -143,20 +163,22 @@ class Planter:
         return True
 
     def _value(self, column: Column, row: int) -> float:
+        return float(self._all_values(column)[row])
+
+    def _all_values(self, column: Column) -> np.ndarray:
         if column.name not in self._values:
             reader = column if isinstance(column, Number | Datetime) else Number(name="", why="")
             self._values[column.name] = reader.parse(Cells(pl.Series(self.cells[column.name])))
-        return float(self._values[column.name][row])
+        return self._values[column.name]
 
     def _sort(self, column: Column) -> str:
         if isinstance(column, Number | Datetime):
             return "number" if isinstance(column, Number) else "datetime"
-        self._value(column, 0)
-        return "digits" if np.isfinite(self._values[column.name]).mean() > 0.5 else "text"
+        return "digits" if np.isfinite(self._all_values(column)[:200]).mean() > 0.5 else "text"
 
-    def _slip(self, column: Column) -> Slip:
+    def _slip(self, column: Column, favoured: Collection[Slip], times: float) -> Slip:
         options = slips.SLIPS[self._sort(column)]
-        weights = np.array([*options.values()])
+        weights = np.array([w * (times if slip in favoured else 1) for slip, w in options.items()], float)
         return list(options)[self.rng.choice(len(options), p=weights / weights.sum())]
 
     def _column(self) -> Column:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -11,9 +11,6 @@ from numpy.random import Generator
 _KEYBOARD = ("1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm")
 _UNITS = (2.54, 2.2046, 3.2808, 1.609, 12, 60, 24, 7, 16, 28.35, 3.785, 4.184, 18, 52)
 _NUMBER_FILLERS = (
-    "0",
-    "0",
-    "0",
     "-1",
     "-9",
     "99",
@@ -126,6 +123,11 @@ def number_filler(place: Place) -> str:
     return _pick(place.habit, _NUMBER_FILLERS)
 
 
+def zero(place: Place) -> str:
+    """What a program writes for a number that it does not have."""
+    return "0"
+
+
 def nines(place: Place) -> str:
     """The largest number that the field has room for, as surveys code an unknown."""
     width = max(len(cell.lstrip("-").partition(".")[0]) for cell in place.column[:200])
@@ -204,6 +206,13 @@ def wrong_letters(place: Place) -> str | None:
     return spot and place.text.replace(spot[0], letter, _pick(place.habit, (1, -1)))
 
 
+def garbled(place: Place) -> str | None:
+    """Several typos in one long text."""
+    for _ in range(2 + len(place.text) // 25):
+        place = replace(place, text=_pick(place.rng, (keyboard_typo, wrong_letters))(place) or place.text)
+    return place.text
+
+
 def dropped_letter(place: Place) -> str | None:
     return _spliced(place, r"\S", lambda letter: "") if len(place.text) > 1 else None
 
@@ -277,18 +286,34 @@ def date_filler(place: Place) -> str:
     return _pick(place.habit, _DATE_FILLERS)
 
 
-FILLERS = {number_filler, nines, word_filler, date_filler}
+FILLERS = {zero, number_filler, nines, word_filler, date_filler}
+
+HABITS = FILLERS | {power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month}
+"""The slips that programs and conventions make. They are three times as likely in a habit."""
+
+CONTRADICTIONS = {other_row, power_of_ten}
+"""The slips that often only the rest of the row gives away."""
+TYPING = {
+    keyboard_typo,
+    wrong_letters,
+    garbled,
+    dropped_letter,
+    swapped_letters,
+    letter_for_digit,
+    doubled_digit,
+}
 
 _NUMBERS: dict[Slip, float] = {
-    power_of_ten: 22, lost_decimal_mark: 3, other_unit: 6, wrong_sign: 8, number_filler: 14, nines: 4,
+    power_of_ten: 22, lost_decimal_mark: 3, other_unit: 6, wrong_sign: 8, number_filler: 10, nines: 4,
     wild_number: 4, doubled_digit: 5, dropped_digit: 4, wrong_digit: 3, swapped_digits: 4,
     letter_for_digit: 2, stray_mark: 2, decimal_comma: 1, unreadable: 3, spreadsheet_date: 1, blanked: 3,
-    other_row: 7,
+    other_row: 6, zero: 8, wrong_letters: 1,
 }  # fmt: skip
 _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,
     other_case: 12, stray_space: 8, cut_short: 7, broken_encoding: 3, word_filler: 7, stray_mark: 2,
     lost_marks: 3, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
+    garbled: 3,
 }  # fmt: skip
 _DATES: dict[Slip, float] = {
     wrong_year: 35, day_for_month: 15, date_filler: 15, wrong_digit: 5, dropped_digit: 4, unreadable: 3,

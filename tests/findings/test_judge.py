@@ -1,4 +1,4 @@
-"""What the judge flags and leaves alone, and what it says, on made-up tables of the sorts that people bring."""
+"""What the judge flags and leaves alone, and what it says."""
 
 from datetime import date, timedelta
 

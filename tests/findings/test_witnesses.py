@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from importlib.resources import files
 
+import lightgbm
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from oddrow.checks.cells import forms
 from oddrow.checks.cells.witnesses.dependencies import _strengths
@@ -74,16 +74,21 @@ def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
     values = rng.normal(size=(500, 3)).astype(np.float32)
     labels = values[:, 0] * values[:, 1] > 0.2
     values[rng.random(values.shape) < 0.1] = np.nan
-    model = HistGradientBoostingClassifier(max_iter=15).fit(values, labels)
+    model = lightgbm.train({"objective": "binary", "verbosity": -1}, lightgbm.Dataset(values, labels), 15)
     found = boosting.as_data(model, list("abc")).log_odds(dict(zip("abc", values.T, strict=True)), 500)
-    assert_allclose(found, model.decision_function(values), atol=1e-5)
+    assert_allclose(found, model.predict(values, raw_score=True), atol=1e-5)
 
 
 def test_training_examples_are_seeded_and_mark_the_planted_slips(example, tmp_path):
     pl.read_csv(example, infer_schema=False).head(200).write_csv(path := tmp_path / "orders.csv")
     first, second = examples_of(path, 0), examples_of(path, 0)
     assert all(a.cells.equals(b.cells) for a, b in zip(first, second, strict=True))
-    assert {each.setting for each in first if each.cells["slip"].count()} >= {"scattered", "habit", "dense"}
+    assert {each.setting for each in first if each.cells["slip"].count()} >= {
+        "scattered",
+        "habit",
+        "dense",
+        "careless",
+    }
     assert first[0].cells["slip"].count() == first[0].planted == 0
 
 

@@ -217,7 +217,7 @@ class Measure(Column, frozen=True, kw_only=True):
         if cells.is_text and missing.any():
             text = cells.text.filter(missing)
             blank[missing] = is_blank(text)
-            misfit[missing] = ~blank[missing] & ~is_marker(text, self.markers)
+            misfit[missing] = ~blank[missing] & (~is_marker(text, self.markers) if self.markers else True)
         return blank, misfit
 
     def show_missing(self) -> str:

@@ -26,6 +26,11 @@ def is_marker(text: pl.Series, markers: tuple[str, ...]) -> NDArray[np.bool_]:
 def find_markers(text: pl.Series, filled: NDArray[np.int64]) -> tuple[str, ...]:
     """The markers of a column with these distinct cells and their rows, if its other cells are values."""
     repeated = np.flatnonzero(is_repeated(filled, int(filled.sum())))
+    if (
+        not len(repeated)
+        or text.gather(repeated).cast(pl.Float64, strict=False).is_finite().fill_null(False).all()
+    ):
+        return ()
     repeated = repeated[np.argsort(-filled[repeated], kind="stable")]
     candidates = text.gather(repeated).str.strip_chars()
     markers = tuple(candidates.filter(_folded(candidates).str.contains(_MARKER)))

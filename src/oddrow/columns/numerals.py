@@ -32,7 +32,9 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> 
         return cells.values.cast(pl.Float64).to_numpy()
     text = cells.text
     plain = text.cast(pl.Float64, strict=False)
-    dressed = plain.is_null() & (text != "")
+    dressed = plain.is_null()
+    if dressed.any():
+        dressed &= text.str.contains(r"\p{N}")
     if mark == ",":
         dressed |= text.str.contains(".", literal=True)
     numbers = plain.to_numpy(writable=True)
@@ -87,6 +89,8 @@ def settle_mark(sample: Sample, units: Units) -> DecimalMark | None:
     if mark := evident_mark(sample.cells, units):
         return mark
     text = sample.cells.text
+    if not text.str.contains("[.,]").any():
+        return None
     dot, comma = parse_numbers(sample.cells, ".", units), parse_numbers(sample.cells, ",", units)
     two_ways = ~np.isnan(dot) & ~np.isnan(comma) & (dot != comma)
     if not two_ways.any() or sample.share(~np.isnan(dot)) < MOSTLY:
@@ -134,6 +138,8 @@ def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     if dress and dress not in units:
         before = after = ""
     size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
+    if not 1e-9 < size < 1e16 and size:
+        return "-" * bool(number < 0) + before + f"{size:.14g}".replace(".", mark) + after
     whole, _, fraction = np.format_float_positional(size, trim="-").partition(".")
     old_whole, _, old_fraction = digits.partition(mark)
     if group := re.search(r"\D", old_whole):

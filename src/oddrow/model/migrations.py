@@ -24,13 +24,13 @@ def _from_format_1(document: Document) -> Document:
         "training": model["training"] | {"version": "0.1.0"},
     }
     if model["method"] == "auto":
-        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
+        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]), len(model["columns"]))
         changed |= {"checks": [check], "calibration": calibration | {"step": 25.0}}
         arrays = arrays | judge
     return Document(2, model | changed, arrays)
 
 
-def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
+def _thresholds_as_a_judge(features: int, columns: int) -> tuple[dict[str, Any], Arrays]:
     """One tree: a misfit is a slip, and so are the blamed cells of a row with enough evidence."""
     names = ["misfit", "blank where required", "row evidence", "blame lead", "blame"]
     enough, slip, no_slip = math.log(features) + 7.5, 2.0, -9.0
@@ -51,13 +51,13 @@ def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
     }
     judge = {
         "names": names,
-        "base": 0.0,
         **{field: f"judge {field}" for field in ("roots", "nodes", "values")},
     }
     check = {
         "check": "slips",
         "witnesses": [{"witness": "fit", "columns": {}}, {"witness": "context", "ragged": {}}],
-        "judges": {"slip": judge, "repair": None},
+        "judges": {"slip": judge, "repair": None, "dirt_weight": 0.0},
+        "priors": [0.0] * columns,
         "distance_weight": 0.25,
         "least_log_odds": -4.0,
         "most_pooled": 0.95,

@@ -8,7 +8,7 @@ import numpy as np
 from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
 from oddrow.checks.cells.hearing import Measured, measure, suspects
-from oddrow.checks.cells.judge import Judges, probability, trained
+from oddrow.checks.cells.judge import Judges, dirt, probability, trained
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.witnesses import AnyWitness
@@ -21,12 +21,14 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
 
-_ROWS_AT_A_TIME = 16_384
+_ROWS_AT_A_TIME, _ROWS_FOR_PRIORS = 16_384, 3000
 
 
 class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
+    priors: tuple[float, ...]
+    """For each column, the log odds that are added because the rest of the table has many slips."""
     distance_weight: float = 0.25
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
@@ -38,11 +40,21 @@ class Slips(Check, frozen=True):
         if not isinstance(sample.scorer, AutoScorer):
             return None
         scene = _scene(sample)
-        return cls(witnesses=[kind.learn(scene) for kind in get_args(AnyWitness)], judges=trained())
+        witnesses, judges = [kind.learn(scene) for kind in get_args(AnyWitness)], trained()
+        if len(scene) > _ROWS_FOR_PRIORS:
+            scene = scene.take(np.arange(0, len(scene), len(scene) // _ROWS_FOR_PRIORS))
+        cells = measure(witnesses, scene, *suspects(witnesses, scene, scene.schema.kinds))
+        log_odds = judges.slip.log_odds(cells.measurements, len(cells))
+        priors = judges.dirt_weight * dirt(
+            log_odds, cells.columns, np.ones(len(cells)), len(scene), len(scene.schema.columns)
+        )
+        return cls(witnesses=witnesses, judges=judges, priors=tuple(priors.tolist()))
 
     def validate(self, schema: Schema, scorer: Scorer) -> None:
         if not isinstance(scorer, AutoScorer):
             raise ValueError("only the default method has witnesses")
+        if len(self.priors) != len(schema.columns) or not np.isfinite(self.priors).all():
+            raise ValueError("the priors do not match the columns")
         for witness in self.witnesses:
             witness.validate(schema)
 
@@ -68,7 +80,7 @@ class Slips(Check, frozen=True):
         )
         log_odds = self.judges.slip.log_odds(cells.measurements, len(cells))
         log_odds += self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
-        log_odds = self._pooled(log_odds, cells)
+        log_odds = self._pooled(log_odds + np.take(self.priors, cells.columns), cells)
         kept = log_odds > self.least_log_odds
         found = diagnosed(self.witnesses, self.judges, scene, cells, kept, probability(log_odds))
         return found.replace(score=rows.calibration.threshold + log_odds[kept])

@@ -138,6 +138,12 @@ def _repairs(
             if filler > LIKELY
             else next((c for c, chance in causes.items() if chance > LIKELY), None)
         )
+        if cause is Cause.FILLER:  # Its digits say nothing of the true value.
+            own = {
+                text: each
+                for text, each in own.items()
+                if not CAUSES.keys() & each[1] or "dependency" in each[1]
+            }
         best = max(own, key=lambda text: own[text][0], default=None)
         if best is not None and own[best][0] / total > LIKELY:
             yield int(cell), Repair(cause, best, own[best][0] / total, "dependency" in own[best][1])

@@ -9,10 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.compiled import kernel
 
 FEATURE, LEFT, RIGHT, MISSING = range(4)
+_USUAL_SHARE = 0.01
+"""Of rows with a slip, in the middle of the tables that the judge is trained on."""
 
 
 class Judge(msgspec.Struct, frozen=True, eq=False):
@@ -24,11 +26,10 @@ class Judge(msgspec.Struct, frozen=True, eq=False):
     if it is greater, and if it is missing."""
     values: NDArray[np.float32]
     """Of a leaf, the log odds that it adds."""
-    base: float
 
     def __post_init__(self) -> None:
         count = len(self.values)
-        if self.nodes.shape != (count, 4) or self.roots.ndim != 1 or not np.isfinite(self.base):
+        if self.nodes.shape != (count, 4) or self.roots.ndim != 1:
             raise ValueError("the judge's trees do not match their values")
         inner = np.flatnonzero(self.nodes[:, FEATURE] >= 0)
         children = self.nodes[inner, LEFT:]
@@ -44,7 +45,7 @@ class Judge(msgspec.Struct, frozen=True, eq=False):
         for place, name in enumerate(self.names):
             if name in measurements:
                 table[:, place] = measurements[name]
-        return self.base + _leaves(table, self.roots, self.nodes, self.values)
+        return _leaves(table, self.roots, self.nodes, self.values)
 
 
 class Judges(msgspec.Struct, frozen=True, eq=False):
@@ -52,10 +53,23 @@ class Judges(msgspec.Struct, frozen=True, eq=False):
     """Whether a cell is a slip."""
     repair: Judge | None
     """Whether a candidate is the true value of a cell that is one."""
+    dirt_weight: float
+    """How much a table's `dirt` adds to the log odds of its cells."""
 
 
 def probability(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-50, 50))))
+
+
+def dirt(log_odds: Floats, columns: Ints, weights: Floats, rows: int, width: int) -> Floats:
+    """For each column, the log of how much commoner likely slips are in the others than usual.
+
+    The worst of them is left out, since one column's own habit says little about another.
+    """
+    slips = np.bincount(columns, weights * (log_odds > 0), width)
+    first, second = np.append(np.sort(slips)[::-1], [0, 0])[:2]
+    others = slips.sum() - slips - np.where(slips == first, second, first)
+    return np.asarray(np.log1p(others / (rows + 100) / _USUAL_SHARE))
 
 
 @cache

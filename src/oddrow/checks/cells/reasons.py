@@ -79,8 +79,7 @@ def _with_slip(
     elif finding.cause is Cause.SCALE and (times := factor(column, text, finding.suggestion)):
         slip = f"about {max(times, 1 / times):,.0f} times too {'large' if times > 1 else 'small'}"
     remark = f", {slip}" * bool(slip)
-    # The commonest level of comparable rows is named already.
-    if finding.suggestion is not None and finding.suggestion.strip() != statement.expected:
+    if slip and finding.suggestion is not None:
         remark += f": {clipped(finding.suggestion)} would fit"
     return statement._replace(remark=remark)
 

@@ -77,6 +77,20 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
         return np.asarray(self.counts.max(axis=1), np.float64)
 
     @cached_property
+    def absence(self) -> Table:
+        """The most, on the way to each node, by which a code falls short of its share of all rows."""
+        expected = np.outer(self.rows, np.maximum(self.counts[0] - 1, 0) / self.rows[0])
+        absence = np.log((expected + 0.5) / (np.maximum(self.counts - 1, 0) + 0.5)).astype(np.float32)
+        for node, parent in enumerate(self.branches.nodes[1:, PARENT].tolist(), 1):
+            absence[node] = np.maximum(absence[node], absence[parent])
+        return absence
+
+    @cached_property
+    def strays(self) -> Floats:
+        """For each node, the log share of its rows whose code at most one other row there has."""
+        return np.asarray(np.log(((self.counts * (self.counts <= 2)).sum(axis=1) + 0.5) / self.rows))
+
+    @cached_property
     def gain(self) -> float:
         """The nats for each row by which the deepest nodes foretell the feature better than the root."""
         own = self.counts.astype(np.float64)

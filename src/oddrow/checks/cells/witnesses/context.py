@@ -1,21 +1,23 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.checks.cells.scene import Measurements, Scene, Witness, log_share
+from oddrow.checks.cells.scene import Measurements, Scene, Witness
 from oddrow.columns.base import Column
+from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.blaming import Blamer
-from oddrow.detectors.auto.grid import Bins
+from oddrow.detectors.auto.grid import Bins, Codes
+from oddrow.detectors.auto.trees import Nodes, Tree
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
 _WORTH_REPAIRING = 6.0
 """A row with no more evidence than this, one cell's in 400, is not worth the cost of trial repairs."""
-_GRADES = (5, 8, 14)
+_TAILS = (0.1, 0.03, 0.01, 0.002)
 _POWERS = 10.0 ** np.array([-6, -4, -3, -2, -1, 1, 2, 3])
 
 Table = NDArray[np.float32]
@@ -23,17 +25,16 @@ Table = NDArray[np.float32]
 
 class Context(Witness, frozen=True):
     ragged: dict[str, tuple[float, ...]]
-    """For each column, the log share of its cells with more evidence than each of _GRADES."""
+    """For each column, the evidence that each of _TAILS of its cells exceed."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        evidence = sample.shared(_by_column)
-        shares = np.array([log_share((evidence > grade).sum(axis=1), len(sample)) for grade in _GRADES])
-        return cls(
-            ragged={
-                c.name: tuple(row) for c, row in zip(sample.schema.by_name, shares.T.tolist(), strict=True)
-            }
-        )
+        highest = np.quantile(sample.shared(_by_column), 1 - np.array(_TAILS), axis=1, method="lower").T
+        return cls(ragged=dict(zip(sample.schema.places, map(tuple, highest.tolist()), strict=True)))
+
+    def validate(self, schema: Schema) -> None:
+        if any(len(levels) != len(_TAILS) for levels in self.ragged.values()):
+            raise ValueError("a column's evidence is not all there")
 
     def suspects(self, scene: Scene, column: Column) -> Bools:
         place = scene.schema.places[column.name]
@@ -59,11 +60,14 @@ class Context(Witness, frozen=True):
             - (scene.marked(column, "blank")[rows] & column.required),
             "blame": blame[place],
             "blame lead": blame[place] - others_blame.max(axis=0, initial=0),
-            **{
-                f"ragged {grade}": share
-                for grade, share in zip(_GRADES, self.ragged.get(column.name, ()), strict=False)
-            },
         }
+        if usual := self.ragged.get(column.name):
+            elsewhere = np.array(
+                [levels for name, levels in self.ragged.items() if name != column.name] or [usual]
+            )
+            for tail, own, typical in zip(_TAILS, usual, np.mean(np.log1p(elsewhere), axis=0), strict=True):
+                measured |= {f"column evidence {tail}": own, f"table evidence {tail}": typical}
+                measured[f"evidence over {tail}"] = np.log((evidence[place] + 1) / (own + 1))
         span = scene.schema.spans[column.name]
         if span.stop > span.start:
             oddest = scene.evidence[span][:, rows].argmax(axis=0)
@@ -87,6 +91,11 @@ def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table
         "node rows": np.log(size),
         "node alike": np.log1p(np.maximum(tree.counts[nodes, codes] - 1, 0)),
         "node impurity": np.log((size - tree.commonest[nodes] + 0.5) / size),
+        "absence": tree.absence[nodes, codes],
+        "node strays": tree.strays[nodes],
+        "node share of code": np.log(
+            np.maximum(tree.counts[nodes, codes] - 0.5, 0.5) / np.maximum(tree.counts[0, codes], 1)
+        ),
         "tree gain": np.full(len(rows), tree.gain),
     }
     if isinstance(grid, Bins):
@@ -96,7 +105,7 @@ def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table
             rescaled = np.searchsorted(grid.edges, np.outer([-1, *_POWERS], values), "right")
             distance, ratio = (values / 4 - median) / (high - low), np.log(values / 4 / median)
         evidence = np.where(np.isnan(values), np.nan, tree.evidence[nodes, rescaled])
-        measured |= {
+        measured |= _apart_in_node(tree, grid, nodes, codes) | {
             "past the last bin": grid.beyond(values),
             "node distance": np.arcsinh(distance),
             "node ratio": ratio,
@@ -104,6 +113,31 @@ def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table
             "evidence rescaled": evidence[1:].min(axis=0),
         }
     return measured
+
+
+def _apart_in_node(tree: Tree, grid: Bins, nodes: Nodes, codes: Codes) -> dict[str, Floats]:
+    """The widest empty stretch between a cell and its node's median, and the rows beyond that stretch."""
+    counts, cells, bins = (
+        tree.counts[nodes, :-1].astype(np.int64),
+        np.arange(len(nodes)),
+        np.arange(grid.size - 1),
+    )
+    own = np.minimum(codes, grid.size - 2).astype(np.int64)
+    below = counts.cumsum(axis=1)
+    low, median, high = ((below >= share * below[:, -1:]).argmax(axis=1) for share in (0.15, 0.5, 0.85))
+    filled = (counts > 0) | (bins == own[:, None])
+    previous = np.maximum.accumulate(np.where(filled, bins, 0), axis=1)
+    between = (bins[1:] > np.minimum(own, median)[:, None]) & (bins[1:] <= np.maximum(own, median)[:, None])
+    gaps = (grid.places[1:] - grid.places[previous[:, :-1]]) * (filled[:, 1:] & between)
+    widest = gaps.argmax(axis=1)
+    beyond = np.where(own > median, below[:, -1] - below[cells, widest], below[cells, widest])
+    spread = grid.places[high] - grid.places[low] + grid.blurs[median]
+    measured = {
+        "node gap": np.log1p(gaps[cells, widest] / spread),
+        "node gap share": np.log(np.maximum(beyond - 0.5, 0.5) / np.maximum(below[:, -1], 1)),
+        "node reach": np.log1p(np.abs(grid.places[own] - grid.places[median]) / spread),
+    }
+    return {name: np.where(codes == grid.size - 1, np.nan, each) for name, each in measured.items()}
 
 
 def _in_relations(scene: Scene, feature: int, rows: Ints) -> Measurements:
@@ -118,12 +152,15 @@ def _in_relations(scene: Scene, feature: int, rows: Ints) -> Measurements:
                 continue
             tree, nodes = scene.conditionals.trees[target], scene.nodes[target][rows]
             low, _, median, _, high = tree.quantiles[nodes].T
+            grid = cast(Bins, scene.conditionals.grids[target])
+            apart = _apart_in_node(tree, grid, nodes, scene.coded.codes[target, rows])
             measured |= {
                 "relation evidence": evidence,
                 "relation surprise": tree.surprise[nodes, scene.coded.codes[target, rows]],
                 "relation distance": np.arcsinh(
                     np.abs(residual - median) / np.maximum(high - low, relation.finest)
                 ),
+                **{f"relation {name}": each for name, each in apart.items()},
                 "relation tight": relation.tight,
             }
     if as_term:

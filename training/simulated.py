@@ -1,0 +1,167 @@
+"""Tables drawn from random models. Unlike real ones they hold no errors, and their structure is exact."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+Columns = list[np.ndarray]
+
+
+class Simulation:
+    def __init__(self, rng: Generator) -> None:
+        self.rng, self.rows = rng, round(np.exp(rng.uniform(np.log(200), np.log(5000))))
+        self.levels: Columns = []
+        self.numbers: Columns = []
+        self.days: Columns = []
+
+    def table(self) -> pl.DataFrame:
+        kinds: dict[Callable[[], list[str]], float] = {
+            self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
+            self.formula: 1.2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
+        }  # fmt: skip
+        weights = np.array([*kinds.values()])
+        drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
+        columns = [np.array(list(kinds)[kind]()) for kind in drawn]
+        for column in columns:
+            column[self.rng.random(self.rows) < self.rng.choice([0, 0, 0, 0, 0, 0.03, 0.1, 0.4])] = ""
+        return pl.DataFrame(dict(zip("abcdefghij", columns, strict=False)))
+
+    def category(self) -> list[str]:
+        return self._named(self._skewed(round(np.exp(self.rng.uniform(np.log(2), np.log(80))))))
+
+    def follower(self) -> list[str]:
+        """Each level of another column allows one or a few of this one's."""
+        if not self.levels:
+            return self.category()
+        leader = self._one_of(self.levels)
+        size, most = self.rng.integers(2, 9), self.rng.choice([1, 1, 2, 3])
+        allowed = self.rng.integers(size, size=(leader.max() + 1, most))
+        return self._named(
+            allowed[leader, self.rng.choice(most, self.rows, p=self.rng.dirichlet([3] * most))]
+        )
+
+    def measurement(self) -> list[str]:
+        noise = self._one_of(
+            [
+                self.rng.normal(size=self.rows),
+                self.rng.standard_t(6, self.rows),
+                self.rng.uniform(-2, 2, self.rows),
+            ]
+        )
+        spread = 10 ** self.rng.uniform(-0.7, 2)
+        centre = spread * self._one_of([0, 3, 5, 6, 8, 12, 25, 100])
+        if self.numbers and self.rng.random() < 0.4:
+            noise = 0.5 * noise + np.argsort(np.argsort(self._one_of(self.numbers))) / self.rows * 3 - 1.5
+        return self._written(
+            centre + spread * (noise + self._effect(1.5)),
+            int(np.clip(1.5 - np.log10(spread) + self.rng.uniform(-1, 1), 0, 4)),
+        )
+
+    def amount(self) -> list[str]:
+        noise = self._one_of(
+            [
+                self.rng.lognormal(0, self.rng.uniform(0.1, 1.1), self.rows),
+                self.rng.gamma(self.rng.uniform(2, 9), 0.2, self.rows),
+            ]
+        )
+        amounts = 10 ** self.rng.uniform(1, 3.5) * noise * np.exp(self._effect(self._one_of([0.5, 1, 2])))
+        if self.levels and self.rng.random() < 0.3:  # Some levels have a currency or a unit of their own.
+            codes = self._one_of(self.levels)
+            amounts *= (10 ** self.rng.uniform(1, 3)) ** (self.rng.random(codes.max() + 1) < 0.3)[codes]
+        return self._written(
+            amounts * (self.rng.random(self.rows) < self._one_of([1, 1, 1, 1, 0.6, 0.1])),
+            self._one_of([2, 2, 0]),
+        )
+
+    def count(self) -> list[str]:
+        return self._written(
+            self.rng.integers(2)
+            + self.rng.negative_binomial(self.rng.integers(1, 6), self.rng.uniform(0.3, 0.95), self.rows),
+            0,
+        )
+
+    def formula(self) -> list[str]:
+        if len(self.numbers) < 2:
+            return self.amount()
+        first, second = (self.numbers[place] for place in self.rng.permutation(len(self.numbers))[:2])
+        return self._written(first * second if self.rng.random() < 0.6 else first + second, 2)
+
+    def constant(self) -> list[str]:
+        return [f"{10 ** self.rng.uniform(0, 3):.{self.rng.integers(3)}f}"] * self.rows
+
+    def day(self) -> list[str]:
+        days = self.rng.integers(round(10 ** self.rng.uniform(1.5, 3.5)), size=self.rows) + self.rng.integers(
+            5000
+        )
+        return self._dated(np.sort(days) if self.rng.random() < 0.5 else days)
+
+    def later_day(self) -> list[str]:
+        if not self.days:
+            return self.day()
+        longest = 10 ** self.rng.uniform(0.7, 2.5)
+        waits = self._one_of(
+            [self.rng.uniform(0, longest, self.rows), self.rng.exponential(longest / 3, self.rows)]
+        )
+        return self._dated(self._one_of(self.days) + waits.astype(int) + self.rng.integers(2))
+
+    def code(self) -> list[str]:
+        """Of one form or of several, some of them rare: plates, part numbers, addresses."""
+
+        runs = [self._one_of("A9")]
+        while len(runs) < 2 or self.rng.random() < 0.55:
+            runs.append(
+                self._one_of(
+                    [sign for sign in "AA99 -" if sign != runs[-1] and (sign + runs[-1]).strip(" -")]
+                )
+            )
+
+        def form(runs: list[str]) -> str:
+            return "".join(sign * (self.rng.integers(1, 4) if sign in "A9" else 1) for sign in [*runs, "9"])
+
+        forms = [form(runs) for _ in range(self._one_of([1, 1, 3, 5, 8]))]
+        chosen = self._skewed(len(forms))
+        if len(forms) > 1 and self.rng.random() < 0.7:
+            place = self.rng.integers(1, len(forms[0]))
+            chosen[self.rng.random(self.rows) < self.rng.uniform(0.01, 0.06)] = len(forms)
+            forms.append(forms[0][:place] + ("9" if forms[0][place - 1] == "A" else "A") + forms[0][place:])
+        signs = {"A": "ABCDEFGHJKLMNPRSTUVWXY", "9": "123456789"}
+        return ["".join(self._one_of(signs.get(sign, sign)) for sign in forms[place]) for place in chosen]
+
+    def _skewed(self, size: int) -> np.ndarray:
+        shares = 1 / np.arange(1, size + 1) ** self.rng.uniform(0, 2)
+        return self.rng.choice(size, self.rows, p=shares / shares.sum())
+
+    def _effect(self, spread: float) -> np.ndarray | float:
+        if not self.levels or self.rng.random() < 0.35:
+            return 0.0
+        codes = self._one_of(self.levels)
+        return self.rng.normal(0, spread, codes.max() + 1)[codes]
+
+    def _named(self, codes: np.ndarray) -> list[str]:
+        self.levels.append(codes)
+        style = self._one_of([str.lower, str.title, lambda word: word[:3].upper()])
+        names = np.array([style(self._word()) for _ in range(codes.max() + 1)])
+        return names[codes].tolist()
+
+    def _written(self, values: np.ndarray, decimals: int) -> list[str]:
+        self.numbers.append(values.round(decimals))
+        return [f"{value + 0.0:.{decimals}f}" for value in self.numbers[-1]]
+
+    def _dated(self, days: np.ndarray) -> list[str]:
+        self.days.append(days)
+        return [str(date(2008, 1, 1) + timedelta(days=day)) for day in days.tolist()]
+
+    def _word(self) -> str:
+        return (
+            "".join(
+                self._one_of("bcdfghklmnprstvw") + self._one_of("aeiou")
+                for _ in range(self.rng.integers(2, 5))
+            )
+            + "n"
+        )
+
+    def _one_of(self, options):
+        return options[self.rng.integers(len(options))]
