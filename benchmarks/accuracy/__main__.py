@@ -5,15 +5,21 @@ import warnings
 from pathlib import Path
 
 import oddrow
-from benchmarks.accuracy import ablation, cells, flags, ranking
+from benchmarks.accuracy import ablation, cells, flags, loads, ranking
 from benchmarks.tables import show
 
-PARTS = {"ranking": ranking.run, "flags": flags.run, "cells": cells.run, "ablation": ablation.run}
+PARTS = {
+    "ranking": ranking.run,
+    "flags": flags.run,
+    "cells": cells.run,
+    "ablation": ablation.run,
+    "loads": loads.run,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the default method's accuracy.")
-    parser.add_argument("folder", type=Path, help="holds mixed/, numeric/, cells/ and papers/")
+    parser.add_argument("folder", type=Path, help="holds mixed/, numeric/, cells/, ledgers/ and papers/")
     parser.add_argument("--part", choices=PARTS, action="append", help="all unless given")
     parser.add_argument("--seed", type=int, default=0, help="draws the rows, and seeds every detector")
     parser.add_argument("--cache", type=Path, default=Path(".cache/peers"), help="keeps the peers' scores")

@@ -6,10 +6,11 @@ from typing import Any
 
 from oddrow.columns.schema import Schema
 from oddrow.detectors import Detector
-from oddrow.engine.learning import learn, survey
+from oddrow.engine.fitting import fit_plan
+from oddrow.engine.learning import survey
 from oddrow.engine.local import LocalSource, Run
 from oddrow.model import file
-from oddrow.objects import Model, Result, warn
+from oddrow.objects import Model, Result, settings_like, warn
 from oddrow.settings import FIT, SCAN, Settings
 
 
@@ -36,18 +37,20 @@ def fit(
     types: Mapping[str, str] | None = None,
     ignore: Collection[str] | None = None,
     seed: int | None = None,
+    *,
+    like: Model | str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Model:
     """Learn what is usual in a table: one path or several, a database URI, or a frame.
 
     `method` is a name or a configured detector, `types` maps columns to kinds where inference should not
-    decide, and the columns in `ignore` are not modelled.
+    decide, and the columns in `ignore` are not modelled. `like` is a model whose settings fill in the rest.
     """
     settings = Settings.of(FIT, method=method, types=types, ignore=ignore, seed=seed, **options)
     source = LocalSource.open(table, settings)
-    plan = learn(source, settings).plan
-    warn(source.table.notices, stacklevel=2)
-    return Model(plan)
+    fitted = fit_plan(source, settings_like(settings, like))
+    warn([*source.table.notices, *fitted.notices], stacklevel=2)
+    return Model(fitted.plan)
 
 
 def schema(

@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from oddrow.checks.loads.history import Replay
 from oddrow.columns.schema import Schema
+from oddrow.core.alerts import Alert
 from oddrow.core.arrays import Floats
 from oddrow.core.batches import pick
 from oddrow.core.encoded import Encoded
 from oddrow.core.errors import OddrowError, OddrowNotice, in_python
+from oddrow.core.findings import Cause
 from oddrow.detectors.base import Scorer
 from oddrow.detectors.rbm import RBMScorer
 from oddrow.engine.adapting import adapted
@@ -47,6 +50,20 @@ def warn(notices: Iterable[str], stacklevel: int) -> None:
         warnings.warn(in_python(notice), OddrowNotice, stacklevel=stacklevel + 1)
 
 
+def alerts_frame(alerts: list[Alert]) -> pl.DataFrame:
+    schema = {"check": pl.String, "column": pl.String, "rows": pl.Int64, "message": pl.String}
+    return pl.DataFrame([(alert.check.value, *alert[1:]) for alert in alerts], schema, orient="row")
+
+
+def settings_like(settings: Settings, like: "Model | str | os.PathLike[str] | None") -> Settings:
+    """The settings, filled in from those of a model or a model file."""
+    if like is None:
+        return settings
+    if not isinstance(like, Model | str | os.PathLike):
+        raise OddrowError(f"--like is a {type(like).__name__}, but must be a model or the path of one.")
+    return settings.like((like.plan if isinstance(like, Model) else file.load(like)).settings)
+
+
 class Model:
     """What `fit` and `load` return. Scoring never changes it."""
 
@@ -64,6 +81,11 @@ class Model:
     @property
     def scorer(self) -> Scorer:
         return self.plan.scorer
+
+    @property
+    def replay(self) -> Replay | None:
+        """How many `periods` the history has, and how many of them would have `alerted`. None if too few."""
+        return self.plan.history.replay if self.plan.history else None
 
     def score(
         self, table: object, top: int | None = None, contamination: float | None = None, **options: Any
@@ -102,7 +124,10 @@ class Result:
     rows: pl.DataFrame
     """In input order: line (for a file), score, p_value, is_outlier, column, expected, reason."""
     findings: pl.DataFrame
-    """Of the flagged rows: row, line, column, value, cause, confidence, suggestion, reason, group."""
+    """Of the flagged rows: row, line, column, value, cause, confidence, suggestion, reason, group.
+
+    Then come the rows of each set of repeats, flagged or not.
+    """
     model: Model
     notices: list[str]
     """What was assumed, skipped or worth a warning. Each is also issued as an `OddrowNotice`."""
@@ -113,11 +138,23 @@ class Result:
             run, run.execute([lambda scored: parts.append((scored.rows, scored.findings))])
         )
         rows, findings = zip(*parts or [(pl.DataFrame(schema=ROWS), NO_FINDINGS)], strict=True)
-        self.rows, self.findings = pl.concat(rows), pl.concat(findings)
+        self.rows, self.findings = pl.concat(rows), pl.concat([*findings, *self._outcome.repeat_findings()])
+        if not run.new_rows:
+            model = Model(self._outcome.summary.across.with_history())
         self.model, self.notices = model, list(map(in_python, self._outcome.notices))
         pandas = sys.modules.get("pandas")
         self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
         warn(self._outcome.notices, stacklevel=3)
+
+    @property
+    def alerts(self) -> pl.DataFrame:
+        """What is wrong with a column or the whole table: check, column, rows, message."""
+        return alerts_frame(self._outcome.alerts)
+
+    @property
+    def entities(self) -> pl.DataFrame | None:
+        """With `by`: that column, rows, flagged, score and reason, with the oddest first. Otherwise None."""
+        return self._outcome.entities
 
     def explain(self, rows: int | Iterable[int]) -> pl.DataFrame:
         """One line for each cell of these rows, counted from 0, with each row's most blamed cell first."""
@@ -159,17 +196,21 @@ class Result:
 
     def _replay(self, sink: Sink) -> None:
         """Read the table again, and hand on each batch with what was found in it."""
+        of_cells = self.findings.filter(pl.col("cause") != Cause.REPEAT.value)
         for first, batch in numbered(self._outcome.table.batches()):
-            findings = self.findings.filter(pl.col("row").is_between(first, first + len(batch), "left"))
+            findings = of_cells.filter(pl.col("row").is_between(first, first + len(batch), "left"))
             sink(Scored(batch, first, self.rows.slice(first, len(batch)), findings))
+
+    def _headline(self) -> list[str]:
+        return [*self._outcome.headline(), *(f"alert: {alert.message}" for alert in self._outcome.alerts)]
 
     def __repr__(self) -> str:
         with self._display():
-            return "\n".join([*self._outcome.headline(), str(self._outcome.highest().head(10))])
+            return "\n".join([*self._headline(), str(self._outcome.highest().head(10))])
 
     def _repr_html_(self) -> str:
         with self._display():
-            headline = "<br>".join(map(html.escape, self._outcome.headline()))
+            headline = "<br>".join(map(html.escape, self._headline()))
             return f"<p>{headline}</p>{self._outcome.highest().head(10)._repr_html_()}"
 
     @staticmethod

@@ -1,16 +1,17 @@
 """Every setting, declared once for the command line, Python, the config file, scikit-learn and Spark."""
 
+import datetime
 import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta
 
+from oddrow.core.alerts import AlertCheck
 from oddrow.core.errors import OddrowError, suggestion
 from oddrow.core.findings import Cause
 
@@ -33,6 +34,8 @@ class About(NamedTuple):
 
 _CODES = 'a list of cells to read as blank, such as [999, "n.k."]'
 _BOUND = "a number or a date"
+_CHECKS = f"checks: {', '.join(AlertCheck)}"
+_Accepted = Annotated[str, Meta(pattern=f"^({'|'.join([*Cause, *AlertCheck])})$")]
 
 
 class ColumnSettings(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -45,7 +48,9 @@ class ColumnSettings(msgspec.Struct, frozen=True, omit_defaults=True):
         About("Checking", 'a list of values, such as ["EUR", "USD"]'),
     ] = None
     required: Annotated[bool | None, About("Checking", "true or false")] = None
-    accept: Annotated[tuple[Cause, ...], About("Checking", f"a list of causes: {', '.join(Cause)}")] = ()
+    accept: Annotated[
+        tuple[_Accepted, ...], About("Checking", f"a list of causes: {', '.join(Cause)}; or of {_CHECKS}")
+    ] = ()
 
 
 # fmt: off
@@ -62,7 +67,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         "Learning", "a list of columns", "Leave a column out of the model. Repeatable.", "COL")] = ()
     seed: Annotated[Annotated[int, Meta(ge=0)] | None, About(
         "Learning", "a whole number, 0 or more", "Seed for sampling and fitting (default 0).", "N")] = None
+    time: Annotated[str | None, About(
+        "Learning", "a column", "When each row happened (default: the column that plainly is).", "COL")] = None
 
+    key: Annotated[tuple[str, ...], About(
+        "Checking", "a list of columns", "What should identify a row. Rows that share it are repeats.",
+        "COL[,COL]")] = ()
+    by: Annotated[str | None, About(
+        "Checking", "a column", "Also rank the entities in this column, such as cards.", "COL")] = None
+    accept: Annotated[tuple[AlertCheck, ...], About("Checking", f"a list of {_CHECKS}")] = ()
     focus: Annotated[tuple[str, ...], About(
         "Checking", "a list of columns", "Judge only this column, with the others as context. Repeatable.",
         "COL")] = ()
@@ -119,6 +132,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if settings.top is not None and settings.contamination is not None:
             raise OddrowError("Give --top or --contamination, not both.")
         return settings
+
+    def like(self, saved: "Settings") -> "Settings":
+        """These settings, with those that a model has saved wherever they say nothing."""
+        given = self.given("Learning", "Checking", "Flagging", "Reading", "Notation")
+        merged = {"types": saved.types | self.types, "columns": saved.columns | self.columns}
+        return msgspec.structs.replace(saved, **given | merged)
+
+    def for_columns(self, names: Collection[str]) -> Self:
+        """With a key such as "vendor,invoice" split at its commas, unless a column has that very name."""
+        parts = ([part] if part in names else map(str.strip, part.split(",")) for part in self.key)
+        return msgspec.structs.replace(self, key=tuple(dict.fromkeys(name for own in parts for name in own)))
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -207,11 +231,11 @@ def _plain(name: str, value: Any) -> Any:
     """A value as people pass it, in the types that msgspec converts."""
     if name == "types":
         return {str(column): kind for column, kind in msgspec.convert(value, dict[Any, Any]).items()}
-    if name in ("ignore", "focus"):
+    if name in ("ignore", "focus", "key"):
         return [value] if isinstance(value, str) else [str(column) for column in value]
     if name == "contamination" and isinstance(value, str):
         with suppress(ValueError):
             return share(value)
-    if isinstance(value, date | time):
+    if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return value.item() if hasattr(value, "item") and not getattr(value, "ndim", 1) else value

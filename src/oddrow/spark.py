@@ -1,15 +1,17 @@
 """Learning and scoring on a Spark cluster, with the same models as on one machine."""
 
+import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import polars as pl
 from pyspark.sql import DataFrame
 
 from oddrow.core.errors import OddrowError
 from oddrow.detectors import Detector
-from oddrow.engine.learning import learn
+from oddrow.engine.fitting import fit_plan
 from oddrow.engine.spark import SparkRun, SparkSource
-from oddrow.objects import Model
+from oddrow.objects import Model, alerts_frame, settings_like, warn
 from oddrow.settings import FIT, SCORE, Settings
 
 
@@ -19,13 +21,17 @@ def fit(
     types: Mapping[str, str] | None = None,
     ignore: Collection[str] | None = None,
     seed: int | None = None,
+    *,
+    like: Model | str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Model:
     """`oddrow.fit` for a Spark frame. The executors count and sample, and the driver learns from that."""
     settings = Settings.of(
         {*FIT} - {"Reading"}, method=method, types=types, ignore=ignore, seed=seed, **options
     )
-    return Model(learn(SparkSource.of(df), settings).plan)
+    fitted = fit_plan(SparkSource.of(df), settings_like(settings, like))
+    warn(fitted.notices, stacklevel=2)
+    return Model(fitted.plan)
 
 
 def score(
@@ -43,6 +49,22 @@ def findings(
 ) -> DataFrame:
     """`Result.findings` as a frame, with the `id` of each row in place of its line."""
     return _run(model, df, top=top, contamination=contamination, **options).findings()
+
+
+def alerts(model: Model | None, df: DataFrame, **options: Any) -> pl.DataFrame:
+    """`Result.alerts` of the frame as a load, on the driver. With no model, those of a scan of the frame."""
+    if model is None:
+        settings = Settings.of({*FIT} - {"Reading"}, **options)
+        return alerts_frame(fit_plan(SparkSource.of(df), settings).across.alerts)
+    return alerts_frame(_run(model, df, **options).across().alerts)
+
+
+def entities(model: Model, df: DataFrame, by: str | None = None, **options: Any) -> pl.DataFrame:
+    """`Result.entities`, on the driver. `by` is needed unless the model was fitted with it."""
+    run = _run(model, df, by=by, **options)
+    if run.scorer.plan.settings.by is None or (ranked := run.across().entities) is None:
+        raise OddrowError("There are no entities to rank. Name their column with --by.")
+    return ranked
 
 
 def _run(model: Model, df: DataFrame, **options: Any) -> SparkRun:

@@ -77,7 +77,13 @@ def _pairs(types: list[str]) -> dict[str, str]:
 
 _command("scan", "Learn from a table and check that same table.", SCAN, options.TABLES, *options.RESULTS)
 _command(
-    "fit", "Learn from a table and save the model.", FIT, options.TABLES, options.MODEL_OUT, options.JSON
+    "fit",
+    "Learn from a table and save the model.",
+    FIT,
+    options.TABLES,
+    options.MODEL_OUT,
+    options.LIKE,
+    options.JSON,
 )
 _command(
     "score", "Check new rows against a saved model.", SCORE, options.MODEL, options.TABLES, *options.RESULTS

@@ -12,9 +12,11 @@ import typer
 
 from oddrow.cli import terminal
 from oddrow.columns.schema import Schema
+from oddrow.core.alerts import AlertCheck
 from oddrow.core.errors import OddrowError
-from oddrow.engine.learning import learn, survey
-from oddrow.engine.local import LocalSource, Run
+from oddrow.engine.fitting import fit_plan
+from oddrow.engine.learning import survey
+from oddrow.engine.local import LocalSource, Run, Sink
 from oddrow.model import file
 from oddrow.outputs.config import starting_config
 from oddrow.outputs.files import writing_findings, writing_rows
@@ -24,7 +26,7 @@ from oddrow.tables import Table, check_destination, check_output
 
 Tables = str | list[str]
 
-_TOO_MANY_FLAGGED = 1
+_FAILED = 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Wanted:
     """What `scan` or `score` is asked to make of its findings."""
 
     fail_above: str | None
+    fail_on_alert: bool
     out: str | None
     findings: str | None
     report: str | None
@@ -47,6 +50,17 @@ class Wanted:
         if self.out is None and (self.flagged_only or (self.raw and self.findings is None)):
             raise OddrowError(f"{'--raw' if self.raw else '--flagged-only'} is about OUT. Add -o and a file.")
         self.most_flagged(0)
+
+    def failures(self, outcome: Outcome) -> list[str]:
+        """Why the table does not pass the gates that were asked for."""
+        flagged, rows, alerts, failures = outcome.summary.flagged, outcome.summary.rows, outcome.alerts, []
+        if flagged > self.most_flagged(rows):
+            failures.append(f"{flagged:,} of {rows:,} rows are flagged: more than {self.fail_above}.")
+        if self.fail_above is not None and any(alert.check is AlertCheck.EMPTY for alert in alerts):
+            failures.append("The table has no rows, so it does not pass --fail-above.")
+        if self.fail_on_alert and alerts:
+            failures.append("There is 1 alert." if len(alerts) == 1 else f"There are {len(alerts)} alerts.")
+        return failures
 
     def most_flagged(self, rows: int) -> float:
         """The most flagged rows that pass --fail-above in a table of this size."""
@@ -73,19 +87,31 @@ def score(tables: Tables, settings: Settings, model: str, **wanted: Any) -> None
     _check(tables, settings, Wanted(**wanted), model, lambda source: Run.score(plan, source, settings))
 
 
-def fit(tables: Tables, settings: Settings, model: str, json: bool) -> None:
+def fit(tables: Tables, settings: Settings, model: str, like: str | None, json: bool) -> None:
+    settings = settings if like is None else settings.like(file.load(like).settings)
     with terminal.progress() as progress:
         source = LocalSource.open(tables, settings, progress)
         check_destination(model, source.table)
-        plan = learn(source, settings).plan
+        fitted = fit_plan(source, settings)
+        plan, alerts = fitted.plan, fitted.across.alerts
     file.save(plan, model)
     rows = plan.training.table_rows
-    terminal.tell_notices(source.table.notices)
+    notices, replay = [*source.table.notices, *fitted.notices], plan.history and plan.history.replay
+    terminal.tell_notices(notices)
     if json:
-        _print_schema(source.table, plan.schema, rows, method=plan.method, model=model)
+        history = {
+            "time": plan.schema.time,
+            "moving": list(plan.schema.moving_by_name),
+            "replay": replay._asdict() if replay else None,
+            "alerts": [alert._asdict() for alert in alerts],
+        }
+        _print_schema(
+            source.table, plan.schema, rows, method=plan.method, model=model, notices=notices, **history
+        )
         return
     terminal.say(f"{source.name}: {rows:,} rows, {plan.schema.summary()}")
     terminal.say(f"Expect about {plan.training.odd_share:.1%} of new rows like these to be flagged")
+    terminal.show_history(plan, alerts)
     terminal.say(f"Saved the model as {model}")
 
 
@@ -116,9 +142,9 @@ def check_outputs(table: Table, tables: list[str | None], page: str | None, mode
         raise OddrowError("The model and the outputs must be different files. Give each its own name.")
 
 
-def _print_schema(table: Table, found: Schema, rows: int, **more: str) -> None:
+def _print_schema(table: Table, found: Schema, rows: int, **more: object) -> None:
     columns = found.to_frame().to_dicts()
-    described = {"table": table.name, "rows": rows, **more, "columns": columns, "notices": table.notices}
+    described = {"table": table.name, "rows": rows, "columns": columns, "notices": table.notices, **more}
     terminal.emit(json_module.dumps(described) + "\n")
 
 
@@ -131,25 +157,30 @@ def _check(
         check_outputs(source.table, [wanted.out, wanted.findings], wanted.report, model)
         run = start(source)
         with ExitStack() as stack:
-            files = []
+            sinks: list[Sink] = []
             if wanted.out is not None:
-                files.append(writing_rows(wanted.out, run, notices.append, wanted.flagged_only, wanted.raw))
+                rows_file = writing_rows(wanted.out, run, notices.append, wanted.flagged_only, wanted.raw)
+                sinks.append(stack.enter_context(rows_file))
             if wanted.findings is not None:
-                files.append(writing_findings(wanted.findings, run, notices.append, wanted.raw))
-            outcome = Outcome(run, run.execute([stack.enter_context(each) for each in files]), notices)
+                write = stack.enter_context(
+                    writing_findings(wanted.findings, run, notices.append, wanted.raw)
+                )
+                sinks.append(lambda scored: write(scored.findings))
+            outcome = Outcome(run, run.execute(sinks), notices)
+            for findings in outcome.repeat_findings() if wanted.findings is not None else ():
+                write(findings)
+            failures = wanted.failures(outcome)
         if wanted.report is not None:
             from oddrow.outputs.report import write_report
 
             write_report(outcome, wanted.report)
 
-    flagged, rows = outcome.summary.flagged, outcome.summary.rows
-    failed = flagged > wanted.most_flagged(rows)
     if wanted.json:
-        terminal.emit(json_module.dumps(outcome.as_dict(failed)) + "\n")
+        terminal.emit(json_module.dumps(outcome.as_dict(bool(failures))) + "\n")
     else:
         paths = [path for path in (wanted.out, wanted.findings, wanted.report) if path]
         terminal.show_findings(outcome, [path for path in paths if path != "-"], aside="-" in paths)
     terminal.tell_notices(outcome.notices)
-    if failed:
-        terminal.tell(f"{flagged:,} of {rows:,} rows are flagged: more than {wanted.fail_above}.")
-        raise typer.Exit(_TOO_MANY_FLAGGED)
+    if failures:
+        terminal.tell(" ".join(failures))
+        raise typer.Exit(_FAILED)

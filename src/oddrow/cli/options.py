@@ -9,7 +9,7 @@ import typer
 from oddrow.settings import ABOUT, Stage, flag
 
 _TYPES = {"seed": int, "top": int, "header_row": int, "threads": int, "no_header": bool}
-_LISTS = {"types", "ignore", "focus"}
+_LISTS = {"types", "ignore", "focus", "key"}
 
 
 def _option(
@@ -59,6 +59,7 @@ MODEL = _required(
 MODEL_OUT = _required(
     "model", Annotated[str, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")]
 )
+LIKE = _option("like", str, "Learning", "Reuse the settings of this model.", metavar="MODEL")
 JSON = _output("json", "Print the summary as JSON.")
 TOML = _output("toml", "Print a config file to start from.")
 RAW = _output("raw", "In CSV and TSV, put no apostrophe before formula-like text.")
@@ -70,6 +71,7 @@ RESULTS = [
         "Exit with 1 if more rows than this are flagged: 10, 0.01 or 1%.",
         metavar="N|SHARE",
     ),
+    _option("fail_on_alert", bool, "Flagging", "Exit with 1 if there is an alert.", "--fail-on-alert"),
     _output("out", f"Write the rows with their verdicts: {_FORMATS}", "OUT", "-o"),
     _output("findings", "Write a line for each finding, in any of those formats.", "OUT"),
     _output("report", "Write a self-contained page.", "PAGE.html"),

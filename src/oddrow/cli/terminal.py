@@ -10,15 +10,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from oddrow.core.alerts import Alert
 from oddrow.core.display import inert
 from oddrow.core.errors import OddrowError
 
 if TYPE_CHECKING:
     from oddrow.engine.passes import Progress
+    from oddrow.model.plan import Plan
     from oddrow.outputs.outcome import Outcome
 
 CLOSED_PIPE = 141
 _CAUSES_SHOWN = 4
+_ALERTS_SHOWN, _ENTITIES_SHOWN, _REPEATS_SHOWN = 20, 10, 5
 _PIPE_WIDTH = 400
 
 
@@ -100,12 +103,52 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
         ]
         header = [*(outcome.identifier or name if name == "id" else name for name in names), "score", "why"]
         show(header, rows, right=("file" in names, len(names)), aside=aside)
+    show_across(outcome, aside)
     if written:
         say("", aside)
         say(f"Wrote {listed([*written])}", aside)
     elif summary.flagged > len(highest) and not aside:
         say("")
         say(f"For the other {summary.flagged - len(highest):,}, add -o checked.csv or --report findings.html")
+
+
+def show_across(outcome: "Outcome", aside: bool) -> None:
+    """The largest sets of repeats, the oddest entities, and last of all the alerts."""
+    if len(sets := outcome.repeats.head(_REPEATS_SHOWN)):
+        place = [name for name in ("file", "line") if sets[name].count()] or ["row"]
+        rows = [
+            [*(str(own[name] + 1 if name == "row" else own[name]) for name in place), own["reason"]]
+            for own in sets.iter_rows(named=True)
+        ]
+        show([*place, "repeats"], rows, right=[len(place) - 1], aside=aside)
+    if outcome.entities is not None and len(oddest := outcome.entities.head(_ENTITIES_SHOWN)):
+        rows = [[name, f"{flagged:,}", f"{score:.1f}", why] for name, _, flagged, score, why in oddest.rows()]
+        show([oddest.columns[0], "flagged", "score", "why"], rows, right=(1, 2), aside=aside)
+    _show_alerts("alert", outcome.alerts, aside)
+
+
+def show_history(plan: "Plan", alerts: Sequence[Alert]) -> None:
+    from oddrow.checks.wording import listed
+
+    if plan.schema.moving:
+        say(f"Expected to move on with {plan.schema.time}: {listed([*plan.schema.moving_by_name])}")
+    if replay := plan.history and plan.history.replay:
+        say(
+            f"Replayed {replay.periods:,} periods of {plan.schema.time}: {replay.alerted:,} would have raised an alert"
+        )
+    elif plan.schema.time:
+        say(f"The history has too few periods of {plan.schema.time} to replay")
+    else:
+        say("With no --time, the number of rows in a load and its dates are not checked")
+    _show_alerts("usual in this history", alerts, aside=False)
+
+
+def _show_alerts(heading: str, alerts: Sequence[Alert], aside: bool) -> None:
+    if alerts:
+        rows = [[alert.check, alert.message] for alert in alerts[:_ALERTS_SHOWN]]
+        show(["check", heading], rows, aside=aside)
+    if len(alerts) > _ALERTS_SHOWN:
+        say(f"For the other {len(alerts) - _ALERTS_SHOWN:,} alerts, add --json", aside)
 
 
 @contextmanager

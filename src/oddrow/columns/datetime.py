@@ -75,7 +75,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
             raise OddrowError(f"column {sample.name!r} is declared a datetime, but holds no date or time.")
         days = cells.spread(np.where(marked, np.nan, days))
         column = cls._from_days(sample, np.sort(days[~np.isnan(days)]), order, numbers)
-        markers = (*sample.markers, *([] if marker_day is None else [_instant(marker_day)]))
+        markers = (*sample.markers, *([] if marker_day is None else [spell_instant(marker_day)]))
         why = column.why + "".join(f", or {marker}" for marker in markers)
         return msgspec.structs.replace(column, why=why, markers=markers, marker_day=marker_day)
 
@@ -90,7 +90,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
         end = float(days[days <= last + 0.1 * (last - first)][-1])
         zoned = sample.share(sample.cells.text.str.contains(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d)").to_numpy())
         utc = zoned > 0.5 or getattr(sample.cells.values.dtype, "time_zone", None) is not None
-        span = f"dates from {_instant(math.floor(days[0]))} to {_instant(math.floor(days[-1]))}"
+        span = f"dates from {spell_instant(math.floor(days[0]))} to {spell_instant(math.floor(days[-1]))}"
         return cls(
             name=sample.name,
             why=(span if dated else "times of day") + _ORDERS[order],
@@ -157,7 +157,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
         if self.parts[part] == "weekday":
             return _WEEKDAYS[self.weekdays[int(value)][0]]
         if self.parts[part] == "instant":
-            return _instant(value)
+            return spell_instant(value)
         minutes, seconds = divmod(round(value * 3600), 60)
         time = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
         return time + " UTC" * self.utc
@@ -213,7 +213,7 @@ def _may_be_dates(sample: Sample) -> bool:
     return sample.share(text.str.contains(marks).to_numpy()) >= MOSTLY
 
 
-def _instant(days: float) -> str:
+def spell_instant(days: float) -> str:
     seconds = round(min(max(days, -719_162), 2_932_896) * SECONDS_A_DAY)  # years 1 to 9999
     moment = (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ")
     return moment.removesuffix(":00").removesuffix(" 00:00")

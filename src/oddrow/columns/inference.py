@@ -53,11 +53,18 @@ def check_names(wanted: Collection[str], names: Collection[str], option: str) ->
             )
 
 
+def check_key_and_by(settings: Settings, names: Collection[str]) -> None:
+    check_names(settings.key, names, "--key")
+    check_names([] if settings.by is None else [settings.by], names, "--by")
+
+
 def modelled(names: Collection[str], settings: Settings) -> list[str]:
     """The columns to learn from, once the settings are found to make sense."""
     check_names(settings.types, names, "--type")
     check_names(settings.ignore, names, "--ignore")
     check_names(settings.columns, names, "the setting columns")
+    check_names(list(filter(None, [settings.time])), names, "--time")
+    check_key_and_by(settings, names)
     for name, kind in settings.kinds.items():
         if kind not in KINDS:
             key = "--type" if name in settings.types else f"columns.{name}.type"
@@ -115,7 +122,12 @@ def for_new_rows(schema: Schema, head: pa.RecordBatch, settings: Settings) -> Sc
         column = _with_settings(column, settings)
         return column.for_new_rows(Sample(column.name, table, len(head), notation))
 
-    return Schema(tuple(map(adapted, schema.columns)), tuple(map(adapted, schema.unmodelled)))
+    return Schema(
+        tuple(map(adapted, schema.columns)),
+        tuple(map(adapted, schema.unmodelled)),
+        schema.time,
+        schema.moving,
+    )
 
 
 def _missing_codes(name: str, settings: Settings) -> tuple[str, ...]:

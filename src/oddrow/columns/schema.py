@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from oddrow.columns.base import Column, Reading
 from oddrow.columns.cells import Cells
+from oddrow.columns.moving import Moving
 from oddrow.columns.text import Text
-from oddrow.core.arrays import Bools, Ints
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.encoded import Encoded, Feature
 
 
@@ -26,6 +27,21 @@ class ParsedColumn(NamedTuple):
         if marked is None or not marked.any():
             return np.empty(0, np.int64)
         return np.flatnonzero(self.cells.spread(marked))
+
+    def moved(self, moving: Moving, later: Bools) -> "ParsedColumn":
+        """With the cells of `later` rows marked where they have moved on. That takes a value for each row."""
+        cells, (features, blank, misfit, _) = self
+        blank, misfit = (None if marked is None else cells.spread(marked) for marked in (blank, misfit))
+        reading = moving.moved(Reading([cells.spread(features[0])], blank, misfit), later)
+        return ParsedColumn(
+            cells if cells.index is None else Cells(cells.values.gather(cells.index)), reading
+        )
+
+    @property
+    def numbers(self) -> Floats:
+        """Each row's number or instant as it is, also where another stands in for it."""
+        values, ahead = self.reading.features[0], self.reading.ahead
+        return self.cells.spread(values if ahead is None else values + ahead)
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,10 @@ class Schema:
 
     columns: tuple[Column, ...]
     unmodelled: tuple[Column, ...] = ()
-    """Ignored columns that a rule reads."""
+    """Ignored columns that a rule reads, or that give the time."""
+    time: str | None = None
+    """The column that says when each row happened."""
+    moving: tuple[Moving, ...] = ()
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self.columns)
@@ -62,6 +81,10 @@ class Schema:
     def by_name(self) -> tuple[Column, ...]:
         """The modelled columns in the order of their features, so that column order changes no score."""
         return tuple(sorted(self.columns, key=lambda column: column.name))
+
+    @cached_property
+    def moving_by_name(self) -> dict[str, Moving]:
+        return {moving.name: moving for moving in self.moving}
 
     @property
     def names(self) -> list[str]:
@@ -98,13 +121,16 @@ class Schema:
         values, ahead, columns = np.empty((len(self.features), len(batch))), {}, {}
         for name, column in self._by_name.items():
             cells = Cells.of(batch[name]).without(column.missing)
-            reading = column.read(cells)
-            if span := self.spans.get(name):
-                for feature, out in zip(reading.features, values[span], strict=True):
-                    cells.spread(feature, out=out)
-                if reading.ahead is not None:
-                    ahead[span.start] = cells.spread(reading.ahead)
-            columns[name] = ParsedColumn(cells, reading)
+            columns[name] = ParsedColumn(cells, column.read(cells))
+        if self.time and self.moving and (past := columns[self.time].reading.ahead) is not None:
+            later = columns[self.time].cells.spread(past != 0)
+            columns |= {moving.name: columns[moving.name].moved(moving, later) for moving in self.moving}
+        for name, span in self.spans.items():
+            cells, reading = columns[name]
+            for feature, out in zip(reading.features, values[span], strict=True):
+                cells.spread(feature, out=out)
+            if reading.ahead is not None:
+                ahead[span.start] = cells.spread(reading.ahead)
         return Parsed(Encoded(self.features, values, ahead=ahead), columns)
 
     def summary(self) -> str:

@@ -14,6 +14,7 @@ _SPELLINGS = [
         "wk week", "mo month", "y yr year", "pc piece", "km/h kph kmh",
     )
 ]  # fmt: skip
+_QUANTITIES = {"weight": "oz lb kg g mg t", "length": "m km cm mm mi in ft yd", "temperature": "°c °f"}
 
 
 def spellings(unit: str) -> tuple[str, ...]:
@@ -40,3 +41,8 @@ def shared_unit(sample: Sample) -> str:
     commonest: str = rows.sort("rows", "unit", descending=[True, False])["unit"][0]
     alike = units.str.to_lowercase().str.strip_suffix(".").is_in(spellings(commonest)).fill_null(False)
     return commonest if sample.share(alike.to_numpy()) >= MOSTLY else ""
+
+
+def quantity(unit: str) -> str | None:
+    """What a unit measures, if it is one of weight, length or temperature."""
+    return next((name for name, units in _QUANTITIES.items() if spellings(unit)[0] in units.split()), None)

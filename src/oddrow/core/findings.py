@@ -28,6 +28,7 @@ class Cause(StrEnum):
     EARLY = "early"
     LATE = "late"
     COMBINATION = "combination"
+    REPEAT = "repeat"
 
 
 class Finding(NamedTuple):

@@ -18,6 +18,7 @@ def adapted(plan: Plan, source: Source, given: Settings) -> Plan:
     """The plan for `source`, which must have all its columns, with settings that override the saved ones."""
     _check_columns(plan, source)
     _check_same_learning(plan, given)
+    given = given.for_columns(source.columns)
     changed = given.given("Checking") | {"columns": plan.settings.columns | given.columns}
     settings = msgspec.structs.replace(
         plan.settings,
@@ -30,6 +31,7 @@ def adapted(plan: Plan, source: Source, given: Settings) -> Plan:
     head = source.head(names)
     with naming(source.name):
         inference.check_names(given.columns, [*names, *plan.settings.ignore], "the setting columns")
+        inference.check_key_and_by(settings, source.columns)
         if head is None:
             head = pa.record_batch([pa.nulls(0, pa.string())] * len(names), names=names)
         schema = inference.for_new_rows(plan.schema, head, settings)
@@ -65,5 +67,7 @@ def _check_same_learning(plan: Plan, given: Settings) -> None:
             if kinds.get(name, kind) != kind and plan.settings.kinds.get(name) != kind
         ),
     ]
+    if given.time not in (None, plan.schema.time):
+        differences.append(f"time is {given.time!r}, but the model has {plan.schema.time or 'no time'!r}")
     if differences:
         raise OddrowError(f"In the config, {differences[0]}. Fit the model again with this config.")

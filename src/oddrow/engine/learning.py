@@ -12,9 +12,12 @@ from threadpoolctl import threadpool_limits
 from oddrow.checks import CHECKS
 from oddrow.checks.base import Rows
 from oddrow.checks.rules import Rules, columns_read
+from oddrow.checks.sampled import Sampled
 from oddrow.checks.wording import Wording
 from oddrow.columns import inference
+from oddrow.columns.movement import moving_columns
 from oddrow.columns.schema import Schema
+from oddrow.columns.timeline import time_column
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
@@ -40,16 +43,17 @@ class Learned(NamedTuple):
     plan: Plan
     scores: tuple[Floats, float] | None
     """The detector's scores of the table and their floor, if it learned from every row."""
+    sample: Sampled
 
 
 def survey(source: Source, settings: Settings) -> Survey:
     with naming(source.name):
-        modelled = inference.modelled(source.columns, settings)
+        modelled = inference.modelled(source.columns, settings.for_columns(source.columns))
     if not modelled:
         raise OddrowError(
             f"{source.name} has no column to learn from{': all are ignored' * bool(settings.ignore)}."
         )
-    needed = {*modelled} | (columns_read(settings) & {*settings.ignore})
+    needed = {*modelled} | ({*columns_read(settings), settings.time} & {*settings.ignore})
     size = min(_detector(settings).sample_rows, max(2000, _MOST_SAMPLE_CELLS // len(modelled)))
     sample, rows = source.sample(
         [name for name in source.columns if name in needed], size, settings.seed or 0
@@ -65,7 +69,7 @@ def survey(source: Source, settings: Settings) -> Survey:
 
 
 def learn(source: Source, settings: Settings) -> Learned:
-    detector = _detector(settings)
+    detector, settings = _detector(settings), settings.for_columns(source.columns)
     schema, sample, table_rows = survey(source, settings)
     if table_rows < FEWEST_ROWS:
         raise OddrowError(
@@ -73,6 +77,9 @@ def learn(source: Source, settings: Settings) -> Learned:
             f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
         )
     parsed = schema.parse(sample)
+    with naming(source.name):
+        schema = replace(schema, time=time_column(schema, parsed.columns, settings.time))
+    schema = replace(schema, moving=moving_columns(schema, parsed.columns))
     encoded = replace(parsed.encoded, table_rows=table_rows)
     if not any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in encoded.values):
         raise OddrowError(
@@ -97,7 +104,9 @@ def learn(source: Source, settings: Settings) -> Learned:
     tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // _ROWS_TO_TRY))))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
     return Learned(
-        replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow"))), whole
+        replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow"))),
+        whole,
+        Sampled.of(schema, parsed, table_rows),
     )
 
 

@@ -7,16 +7,21 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from oddrow.checks.sampled import Sampled
 from oddrow.columns.category import Tallies, merge_tallies, tally_columns
 from oddrow.columns.inference import check_names
 from oddrow.core.arrays import Floats
 from oddrow.core.batches import in_parallel, sample_positions, thread_count
+from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted
 from oddrow.engine.learning import learn
+from oddrow.engine.marking import Marker, located, sample_size, sampled
 from oddrow.engine.passes import Progress, cells_at, measure, numbered, quiet, read
 from oddrow.engine.quota import Cut, Quota
+from oddrow.engine.reservoir import Reservoir
 from oddrow.engine.scoring import BatchScorer, Checked
 from oddrow.engine.source import SAMPLING, naming
+from oddrow.engine.store import Store
 from oddrow.engine.summary import Scored, Summary
 from oddrow.model.plan import Plan
 from oddrow.settings import Settings
@@ -73,6 +78,16 @@ class LocalSource:
         self.progress("learning", None)
         return tallies
 
+    def marks(self, marker: Marker) -> Store:
+        def marked(item: tuple[int, Batch]) -> pl.DataFrame:
+            first, batch = item
+            return located(marker.marks(batch.cells, marker.schema.parse(batch.cells), first))
+
+        store, batches = Store(self.threads), read(self.table, marker.columns, self.progress, "comparing")
+        for marks in in_parallel(marked, numbered(batches), self.threads):
+            store.add(marks)
+        return store
+
 
 @dataclass(frozen=True)
 class Run:
@@ -84,11 +99,13 @@ class Run:
     new_rows: bool
     learned: tuple[Floats, float] | None = None
     """The detector's scores and floor, in a scan that learned from every row."""
+    sample: Sampled | None = None
+    """In a scan, the rows that were sampled to learn from."""
 
     @classmethod
     def scan(cls, source: LocalSource, settings: Settings) -> "Run":
-        plan, scores = learn(source, settings)
-        return cls(source, BatchScorer(plan), Quota.of(settings), False, scores)
+        plan, scores, sample = learn(source, settings)
+        return cls(source, BatchScorer(plan), Quota.of(settings), False, scores, sample)
 
     @classmethod
     def score(cls, plan: Plan, source: LocalSource, settings: Settings) -> "Run":
@@ -96,22 +113,37 @@ class Run:
 
     def execute(self, sinks: Sequence[Sink] = ()) -> Summary:
         """Score the table, and hand each batch to the sinks, in the table's order."""
-        source, cut = self.source, self.cut()
+        source, cut, plan = self.source, self.cut(), self.scorer.plan
+        marker = Marker.of(plan.schema, plan.settings, source)
 
-        def scored(item: tuple[int, Batch]) -> Scored:
-            first, batch = item
-            rows, findings = self.scorer.results(self._checked(item), cut, first)
+        def scored(item: tuple[int, Batch]) -> tuple[Scored, pl.DataFrame]:
+            (first, batch), checked = item, self._checked(item)
+            rows, findings = self.scorer.results(checked, cut, first)
+            flagged = rows["is_outlier"].to_numpy()
+            marks = marker.marks(batch.cells, checked.rows.parsed, first, checked.findings, flagged)
             places = pl.DataFrame({} if batch.lines is None else {"line": batch.lines})
             if batch.file is not None:
                 places = places.select(pl.lit(batch.file).alias("file"), pl.all())
-            return Scored(batch, first, pl.DataFrame([*places, *rows]), _located(findings, places, first))
+            each = Scored(batch, first, pl.DataFrame([*places, *rows]), _located(findings, places, first))
+            return each, located(marks, batch.file, batch.lines)
 
         summary = Summary(self.scorer.plan.calibration.threshold)
-        for each in in_parallel(
+        store, reservoir = Store(source.threads), Reservoir(sample_size(plan.schema), plan.settings.seed or 0)
+        for each, marks in in_parallel(
             scored, numbered(read(source.table, None, source.progress, "scoring")), source.threads
         ):
             for sink in (summary.add, *sinks):
                 sink(each)
+            store.add(marks)
+            if self.sample is None:
+                reservoir.add(each.batch.cells.select(plan.schema.names))
+
+        def draw() -> Sampled:
+            return self.sample or sampled(plan.schema, reservoir.sample(), summary.rows)
+
+        source.progress("comparing", None)
+        summary.store = store
+        summary.across = Across(plan, marker, store, source.columns, summary.rows, draw, self.new_rows)
         return summary
 
     def scores(self) -> Iterator[Floats]:

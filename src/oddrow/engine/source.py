@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
+from oddrow.checks.marks import Marks
 from oddrow.columns.category import Tallies
 from oddrow.core.errors import OddrowError
+
+if TYPE_CHECKING:
+    from oddrow.engine.marking import Marker
 
 SAMPLING, FITTING = 0x0DD_0001, 0x0DD_0002
 """Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
@@ -27,6 +31,9 @@ class Source(Protocol):
         """At most `size` random rows (None if there are none), and the number of rows in all."""
 
     def tally(self, columns: list[str]) -> Tallies: ...
+
+    def marks(self, marker: "Marker") -> Marks:
+        """Of every row, unscored."""
 
 
 @contextmanager

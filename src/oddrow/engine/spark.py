@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -14,12 +15,15 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from oddrow.checks.sampled import Sampled
 from oddrow.columns.category import MOST_LEVELS, Tallies, tally_columns
 from oddrow.columns.cells import Cells
 from oddrow.columns.inference import OWN_PREFIX, check_names
 from oddrow.core.batches import highest_lot, pick
 from oddrow.core.errors import OddrowError
+from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted
+from oddrow.engine.marking import Marker, located, sample_size, sampled
 from oddrow.engine.quota import Cut, Quota
 from oddrow.engine.scoring import FINDINGS, OWN_COLUMNS, ROWS, BatchScorer
 from oddrow.engine.source import SAMPLING
@@ -120,6 +124,32 @@ class SparkSource:
             tallies[name][text] = rows
         return tallies
 
+    def marks(self, marker: Marker) -> "SparkMarks":
+        def marked(cells: pa.RecordBatch, first: int) -> pl.DataFrame:
+            return located(marker.marks(cells, marker.schema.parse(cells), first))
+
+        return self.marked(marker.columns, marked)
+
+    def marked(self, columns: list[str], work: Callable[[pa.RecordBatch, int], pl.DataFrame]) -> "SparkMarks":
+        """The marks that `work` makes of each batch and the position of its first row. They are made once."""
+        position, _ = self.positions()
+        empty = pa.record_batch([pa.nulls(0, pa.string())] * len(columns), names=columns)
+        schema = from_arrow_schema(_arrow(work(empty, 0)).schema)
+        frame = self.map(columns, lambda cells, first: _arrow(work(cells, position(first))), schema)
+        return SparkMarks(frame.localCheckpoint())
+
+
+@dataclass(frozen=True)
+class SparkMarks:
+    frame: DataFrame
+
+    def sql(self, sql: str) -> DataFrame:
+        own = sql.replace("FROM marks", "FROM {marks} AS marks")
+        return self.frame.sparkSession.sql(own, marks=self.frame)
+
+    def query(self, sql: str) -> pl.DataFrame:
+        return pl.DataFrame(self.sql(sql).toArrow())
+
 
 @dataclass(frozen=True)
 class SparkRun:
@@ -168,7 +198,39 @@ class SparkRun:
 
         empty = pl.DataFrame(schema={**FINDINGS, **({"id": pl.String} if named else {})})
         columns = list(dict.fromkeys([*scorer.plan.schema.names, *named]))
-        return self.source.map(columns, found, from_arrow_schema(_arrow(empty).schema))
+        schema = from_arrow_schema(_arrow(empty).schema)
+        of_cells, across = self.source.map(columns, found, schema), self.across(named)
+        if (repeats := across.repeats) is None:
+            return of_cells
+
+        def repeated(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for members in filter(len, batches):
+                yield from _arrow(repeats.findings(pl.DataFrame(members)).select(empty.columns)).to_batches()
+
+        return of_cells.union(
+            cast(SparkMarks, across.marks).sql(repeats.members).mapInArrow(repeated, schema)
+        )
+
+    def across(self, named: Sequence[str] = ()) -> Across:
+        """Scores the frame now. The column in `named` gives each row its label."""
+        scorer, cut, source, plan = self.scorer, self.cut, self.source, self.scorer.plan
+        marker = Marker.of(plan.schema, plan.settings, source)
+        position, rows = source.positions()
+        cut = Cut(cut.score, position(cut.last_row)) if cut.last_row >= 0 else cut
+
+        def marked(cells: pa.RecordBatch, first: int) -> pl.DataFrame:
+            checked = scorer.score(cells)
+            marks = marker.marks(
+                cells, checked.rows.parsed, first, checked.findings, cut.flags(checked.scores, first)
+            )
+            return located(marks, labels=Cells.of(cells[named[0]]).row_text() if named else None)
+
+        def draw() -> Sampled:
+            cells, _ = source.sample(plan.schema.names, sample_size(plan.schema), plan.settings.seed or 0)
+            return sampled(plan.schema, cells, rows)
+
+        marks = source.marked(list(dict.fromkeys([*marker.columns, *named])), marked)
+        return Across(plan, marker, marks, source.columns, rows, draw, True)
 
 
 def _cut(source: SparkSource, scorer: BatchScorer, quota: Quota) -> Cut:

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.batches import pick
+from oddrow.engine.across import Across
+from oddrow.engine.store import Store
 from oddrow.tables import Batch
 
 ROWS_KEPT = 1000
@@ -45,6 +47,9 @@ class Summary:
     """Flagged rows for each blamed column and cause."""
     highest: Highest | None = None
     """The highest rows, and the highest few of each cause, from the top down."""
+    across: Across = field(init=False)
+    store: Store = field(init=False)
+    """This and `across` are set once every row has been seen."""
     _steps: Counter[int] = field(default_factory=Counter)
 
     def add(self, scored: Scored) -> None:

@@ -11,8 +11,11 @@ import msgspec
 import numpy as np
 
 from oddrow.checks import CHECKS
+from oddrow.checks.loads.history import History
 from oddrow.columns.inference import KINDS
+from oddrow.columns.moving import Moving
 from oddrow.columns.schema import Schema
+from oddrow.columns.timeline import check_timeline
 from oddrow.detectors import DETECTORS
 from oddrow.detectors.calibration import Calibration
 from oddrow.model import container, layout
@@ -41,6 +44,9 @@ def save(plan: Plan, path: str | os.PathLike[str]) -> None:
         "settings": msgspec.structs.replace(plan.settings, method=None),
         "columns": [column.for_saving() for column in plan.schema.columns],
         "unmodelled": [column.for_saving() for column in plan.schema.unmodelled],
+        "time": plan.schema.time,
+        "moving": plan.schema.moving,
+        "history": plan.history,
         "scorer": plan.scorer,
         "calibration": plan.calibration,
         "checks": plan.checks,
@@ -75,12 +81,21 @@ def _plan(saved: dict[str, Any], arrays: Arrays) -> Plan:
     plan = Plan(
         saved["method"],
         msgspec.structs.replace(part("settings", Settings), method=detector(**saved["options"])),
-        Schema(part("columns", columns), part("unmodelled", columns)),
+        Schema(
+            part("columns", columns),
+            part("unmodelled", columns),
+            saved["time"],
+            part("moving", tuple[Moving, ...]),
+        ),
         part("scorer", detector.scorer),
         part("calibration", Calibration),
         part("checks", _any_number_of(CHECKS)),
         part("training", Training),
+        part("history", History | None),
     )
+    check_timeline(plan.schema)
+    if plan.history:
+        plan.history.validate(plan.schema)
     for check in plan.checks:
         check.validate(plan.schema, plan.scorer)
     return plan

@@ -245,6 +245,44 @@ class Training(Part):
     version: str
 
 
+class Moving(Part):
+    name: str
+    recent: Finite
+    familiar: tuple[Finite, Finite] | None
+    horizon: tuple[Finite, Finite] | None
+
+
+Limits = tuple[Finite, Finite, Finite]
+"""The usual value of a statistic, and the lowest and highest that raise no alert."""
+Share = Annotated[float, Meta(ge=0, le=1)]
+Logarithm = Annotated[float, Meta(ge=-750, le=709.78)]
+
+
+class Profile(Part):
+    limits: dict[str, dict[str, tuple[Logarithm, Finite, Finite]]]
+    levels: dict[str, list[tuple[Count, Annotated[float, Meta(gt=0, le=1)], Share]]]
+    orders: list[tuple[str, str, Limits]]
+
+
+class Volume(Part):
+    step: Annotated[float, Meta(ge=1, le=1e7)]
+    usual: list[Annotated[float, Meta(ge=0, le=1e18)]]
+    below: Positive
+    above: Positive
+    longest_gap: Count
+    by_hour: list[Share]
+
+
+class History(Part):
+    columns: list[str]
+    daily: Profile
+    hourly: Profile | None
+    volume: Volume | None
+    repeats: dict[str, Limits]
+    had: list[tuple[str, str]]
+    replay: tuple[Count, Count] | None
+
+
 class Model(Part, Generic[Scorer]):
     method: str
     options: dict[str, Any]
@@ -253,6 +291,9 @@ class Model(Part, Generic[Scorer]):
     """With the keys of a config file."""
     columns: list[Number | CountColumn | Datetime | Category | Binary | Choices | Text]
     unmodelled: list[Number | CountColumn | Datetime | Category | Binary | Choices | Text]
+    time: str | None
+    moving: list[Moving]
+    history: History | None
     scorer: Scorer
     calibration: Calibration
     checks: list[dict[str, Any]]

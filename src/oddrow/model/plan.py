@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from oddrow.checks.base import Check
+from oddrow.checks.loads.history import History
 from oddrow.columns.schema import Schema
 from oddrow.detectors.base import Scorer
 from oddrow.detectors.calibration import Calibration
@@ -31,6 +32,8 @@ class Plan:
     calibration: Calibration
     checks: tuple[Check, ...]
     training: Training
+    history: History | None = None
+    """None in a file of format 1, and until a scan has read its whole table."""
 
     def __post_init__(self) -> None:
         if self.schema.features != self.scorer.features:

@@ -9,6 +9,7 @@ from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
+from oddrow.core.alerts import AlertCheck
 from oddrow.core.display import inert
 from oddrow.core.findings import Cause
 from oddrow.settings import Settings
@@ -27,6 +28,8 @@ def starting_config(schema: Schema, settings: Settings) -> str:
         "ignore": '["note"]  # columns to leave out',
         "missing": '["n.k."]  # cells to read as blank, in every column',
         "rules": '["end_date >= start_date"]  # SQL expressions that every row must keep',
+        "time": '"ordered_at"  # when each row happened',
+        "key": '["vendor", "invoice"]  # what should identify a row',
     }
     lines = [
         "# Give this file with --config. Remove the # before a setting to use it.",
@@ -35,6 +38,8 @@ def starting_config(schema: Schema, settings: Settings) -> str:
         "",
         "# In a column, `accept` lists the causes that are fine there:",
         f"# {', '.join(Cause)}",
+        "# It also takes the checks that should raise no alert:",
+        f"# {', '.join(AlertCheck)}",
     ]
     for column in schema:
         lines += ["", f"[columns.{_key(column.name)}]", *_column(column, settings)]

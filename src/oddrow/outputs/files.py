@@ -73,9 +73,11 @@ def writing_rows(
 
 
 @contextmanager
-def writing_findings(path: Path, run: Run, notify: Notify, raw: bool = False) -> Iterator[Sink]:
+def writing_findings(
+    path: Path, run: Run, notify: Notify, raw: bool = False
+) -> Iterator[Callable[[pl.DataFrame], None]]:
     with writing(path, run.source.table, as_arrow(NO_FINDINGS).schema, notify, raw, {}) as write:
-        yield lambda scored: write(as_arrow(scored.findings), None)
+        yield lambda findings: write(as_arrow(findings), None)
 
 
 @contextmanager

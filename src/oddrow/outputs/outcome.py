@@ -1,13 +1,16 @@
 """A finished run, as people and programs are told of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddrow.checks.wording import listed, percent
+from oddrow.checks.entities import MOST_ENTITIES
 from oddrow.columns.cells import Cells
+from oddrow.core.alerts import Alert
 from oddrow.engine.local import Run
 from oddrow.engine.summary import Summary
 from oddrow.model.plan import Plan
@@ -45,9 +48,33 @@ class Outcome:
                 f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: that is this "
                 "method's upper bound on the number of outliers."
             )
-        if self.run.new_rows and (drift := _drift(summary, self.plan.training.odd_share)):
-            notices.append(drift)
+        if self.entities is not None and len(self.entities) == MOST_ENTITIES:
+            notices.append(
+                f"Of the entities in --by, only the {MOST_ENTITIES:,} with the most rows are ranked."
+            )
         return notices + self.output_notices
+
+    @property
+    def alerts(self) -> list[Alert]:
+        return self.summary.across.alerts
+
+    @property
+    def entities(self) -> pl.DataFrame | None:
+        """With `by`: that column, rows, flagged, score and reason, with the oddest first."""
+        return self.summary.across.entities
+
+    @cached_property
+    def repeats(self) -> pl.DataFrame:
+        """The first sets of repeats: group; row, file and line of the first row; rows, at_stake and reason."""
+        across = self.summary.across
+        return across.repeats.largest(across.marks) if across.repeats else pl.DataFrame()
+
+    def repeat_findings(self) -> Iterator[pl.DataFrame]:
+        """A finding for every row of every set of repeats, set by set."""
+        if repeats := self.summary.across.repeats:
+            for members in filter(len, self.summary.store.stream(repeats.members)):
+                findings = repeats.findings(members).drop("id")
+                yield findings if findings["file"].count() else findings.drop("file")
 
     def headline(self) -> list[str]:
         rows, flagged = self.summary.rows, self.summary.flagged
@@ -87,19 +114,9 @@ class Outcome:
                 {"column": c, "cause": cause, "rows": n} for (c, cause), n in summary.causes.most_common()
             ],
             "highest": self.highest().to_dicts(),
+            "time": self.plan.schema.time,
+            "alerts": [alert._asdict() for alert in self.alerts],
+            "repeats": self.repeats.head(ROWS_SHOWN).to_dicts(),
+            "entities": [] if self.entities is None else self.entities.head(_MOST_ROWS_SHOWN).to_dicts(),
             "notices": self.notices,
         }
-
-
-def _drift(summary: Summary, usual_share: float) -> str | None:
-    """A notice if far more rows are odd than in the training table, where `usual_share` were."""
-    if summary.above_threshold < max(10, (0.05 + 2 * usual_share) * summary.rows):
-        return None
-    main = [column for column, rows in summary.blamed.most_common(5) if rows >= 0.1 * summary.flagged]
-    names = main or [column for column, _ in summary.blamed.most_common(3)]
-    return (
-        f"{percent(summary.above_threshold, summary.rows)} of the rows are odd, against {usual_share:.1%} "
-        "when the model was fitted. The table itself has probably changed"
-        f"{', in ' * bool(names)}{listed(names)}. If that is intended, fit again, "
-        "with --ignore for a column that will keep changing."
-    )

@@ -1,0 +1,53 @@
+"""A value such as -999 or 1900-01-01 that stands for a blank."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddrow.checks.sampled import Sampled, SampledColumn, rough
+from oddrow.columns.datetime import Datetime, spell_instant
+from oddrow.columns.number import Number
+from oddrow.columns.numerals import spell
+from oddrow.core.alerts import Alert, AlertCheck
+from oddrow.core.arrays import Floats
+
+_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,}|6{4,}|1{4,})(\.9+)?|-[1-9]|-3276[78]|65535|-?214748364[78]")
+_FEWEST_VALUES = 8
+"""Among fewer other values, one that lies apart is a level like any other."""
+_EPOCHS = {"0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1904-01-01", "1970-01-01"}
+
+
+def fillers(sample: Sampled, fewest: float) -> Iterator[Alert]:
+    for cells in sample.columns(Number):
+        values = cells.encoded[~np.isnan(cells.encoded)]
+        for end in (values.min(), values.max()) if len(values) else ():
+            others = values[values != end]
+            if len(values) - len(others) >= fewest and _is_filler(float(end), others):
+                rest = f"from {rough(others.min())} to {rough(others.max())}"
+                yield _alert(cells, spell(end), len(values) - len(others), f"; the other values are {rest}")
+    for cells in sample.columns(Datetime):
+        column = cells.column
+        if isinstance(column, Datetime) and column.marker_day and spell_instant(column.marker_day) in _EPOCHS:
+            rows = cells.parsed.cells.spread(np.floor(column.parse(cells.parsed.cells)) == column.marker_day)
+            if rows.sum() >= fewest:
+                yield _alert(
+                    cells, spell_instant(column.marker_day), int(rows.sum()), ", far from its other dates"
+                )
+
+
+def _is_filler(value: float, others: Floats) -> bool:
+    if not (value == 0 or _CODE.fullmatch(f"{value:.12g}")) or len(np.unique(others)) < _FEWEST_VALUES:
+        return False
+    least, low, high, most = np.quantile(others.clip(-1e100, 1e100), [0.01, 0.25, 0.75, 0.99])
+    gap = max(least - value, value - most)
+    if value == 0:  # Zero is often real. It is a filler for a measure that never comes near it.
+        return bool(gap > 2 * (high - low) and len(others) > 0 and np.abs(others).min() > gap / 3)
+    return bool(gap > most - least or (value < 0 <= others.min() and gap > 0))
+
+
+def _alert(cells: SampledColumn, value: str, rows: int, why: str) -> Alert:
+    message = (
+        f"{cells.name} is {value} in {cells.rows_in_words(rows)}, which looks like a filler for a blank{why}"
+    )
+    return Alert(AlertCheck.FILLER, cells.name, cells.in_table(rows), message)

@@ -1,0 +1,151 @@
+"""Recognising, from a history, the columns that move on: meter readings, seasons, months, new products."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from oddrow.columns import names
+from oddrow.columns.category import Category
+from oddrow.columns.dates import MONTH_STARTS
+from oddrow.columns.moving import Moving
+from oddrow.columns.number import Number
+from oddrow.columns.schema import ParsedColumn, Schema
+from oddrow.columns.timeline import days_of
+from oddrow.core.arrays import Floats, Ints
+
+_MOST_ROWS, _FEWEST_ROWS = 20_000, 30
+_BLOCKS = 6
+_STEADY = 0.95
+"""The share of its steps that go one way, in a reading that is reset or mistyped now and then."""
+_FEWEST_STEPS = 20
+_MOST_GROUPINGS = 8
+_STEADY_REACH, _SEASONAL_REACH = 12, 3
+"""The horizon, in ranges of the history: a month's readings last a year, and a winter's cover the summer."""
+_SEASONAL = 0.1
+"""The share of a number's variance that lies between six stretches of the history. If every day had a level
+of its own but there were no seasons, a quarter of a year would give half of that."""
+_BY_CHANCE = 30
+"""Chi-squared with five degrees of freedom, at about one in 50,000."""
+_TURNOVER = 2.0
+"""How many times as many levels are new in the last third of the history as in a random third."""
+_CALENDAR_NAMES = {"year", "yr", "fy", "month", "mon", "mnth", "quarter", "qtr", "week", "season", "period"}
+_CALENDAR_WORD = re.compile(
+    rf"(?i)\s*(?:(?:{MONTH_STARTS})[a-zé]{{0,6}}|q[1-4]|winter|spring|summer|autumn|fall)\W*\d*\s*"
+)
+
+
+def moving_columns(schema: Schema, sample: Mapping[str, ParsedColumn]) -> tuple[Moving, ...]:
+    if schema.time is None:
+        return ()
+    days = days_of(sample[schema.time])
+    rows = np.argsort(days, kind="stable")[: np.count_nonzero(~np.isnan(days))]
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    if len(rows) < _FEWEST_ROWS:
+        return ()
+    columns = [c for c in schema.by_name if isinstance(c, Number | Category) and c.features]
+    values = {c.name: sample[c.name].cells.spread(sample[c.name].reading.features[0])[rows] for c in columns}
+    categories = sorted((c for c in columns if isinstance(c, Category)), key=lambda c: -len(c.levels))
+    groupings = [np.zeros(len(rows)), *(values[c.name] for c in categories[:_MOST_GROUPINGS])]
+    steps = [_steps(groups, days[rows]) for groups in groupings]
+
+    def found() -> Iterator[Moving | None]:
+        for column in columns:
+            if isinstance(column, Category):
+                yield _levels(column, values[column.name], days[rows])
+            else:
+                yield _numbers(column.name, values[column.name], days[rows], steps)
+
+    return tuple(filter(None, found()))
+
+
+def _steps(groups: Floats, days: Floats) -> tuple[Ints, Ints]:
+    """Pairs of rows that follow each other in time within a group, such as the readings of one meter."""
+    order = np.argsort(groups, kind="stable")
+    before, after = order[:-1], order[1:]
+    follows = (groups[before] == groups[after]) & (days[before] < days[after])
+    return before[follows], after[follows]
+
+
+def _numbers(name: str, values: Floats, days: Floats, steps: list[tuple[Ints, Ints]]) -> Moving | None:
+    values = values.clip(-1e100, 1e100)
+    known = values[~np.isnan(values)]
+    if len(known) < _FEWEST_ROWS:
+        return None
+    low, high = map(float, np.quantile(known, [0.02, 0.98]))
+    recent = float(np.quantile(known[-len(known) // 10 :], 0.5, method="nearest"))
+    if _is_calendar_number(name, known, days) or any(_is_steady(values[b] - values[a]) for a, b in steps):
+        reach = _STEADY_REACH * (high - low or 5)
+        return Moving(name=name, recent=recent, horizon=(min(low, max(low - reach, 0)), high + reach))
+    if _between_blocks(known) < max(_SEASONAL, _BY_CHANCE / len(known)):
+        return None
+    reach, (first, last) = _SEASONAL_REACH * (high - low), map(float, np.quantile(known, [0.1, 0.9]))
+    return Moving(
+        name=name,
+        recent=float(np.quantile(known, 0.5, method="nearest")),
+        familiar=(first, last),
+        horizon=(low - reach, high + reach),
+    )
+
+
+def _is_steady(changes: Floats) -> bool:
+    up, down = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    return bool(up + down >= _FEWEST_STEPS and max(up, down) >= _STEADY * (up + down))
+
+
+def _is_calendar_number(name: str, known: Floats, days: Floats) -> bool:
+    """The year, month or week. It may never have changed in a short history."""
+    year = (date(1970, 1, 1) + timedelta(float(np.clip(np.median(days), -700_000, 2_900_000)))).year
+    if (known == year).all():
+        return True
+    return bool(_CALENDAR_NAMES & {*names.words(name)}) and _comes_in_runs(known)
+
+
+def _comes_in_runs(values: Floats) -> bool:
+    """Whether each value holds for a stretch of time, as a month does."""
+    return bool(
+        np.mean(values[1:] != values[:-1]) <= 0.25 * np.mean(values != np.roll(values, len(values) // 3))
+    )
+
+
+def _between_blocks(known: Floats) -> float:
+    """The share of the variance of the ranks that lies between stretches of time."""
+    ranks = pl.Series(known).rank().to_numpy()
+    means = [block.mean() for block in np.array_split(ranks, _BLOCKS)]
+    return float(np.var(means) / ranks.var()) if np.ptp(ranks) else 0.0
+
+
+def _levels(column: Category, values: Floats, days: Floats) -> Moving | None:
+    codes = values[values < len(column.levels)].astype(np.int64)
+    if len(codes) < _FEWEST_ROWS:
+        return None
+    named = bool(_CALENDAR_NAMES & {*names.words(column.name)})
+    if len(column.levels) == 1:
+        year = column.levels[0].isdecimal() and _is_calendar_number(
+            "", np.array([float(column.levels[0])]), days
+        )
+        return Moving(name=column.name, recent=0) if named or year or _are_calendar_words(column) else None
+    late, anywhere = (
+        _new_in_last_third(codes),
+        _new_in_last_third(np.random.default_rng(0).permutation(codes)),
+    )
+    # Two levels that follow each other once are more often a change of policy than a calendar.
+    passing = len(late) >= len(codes) / 6 and len(column.levels) > 2
+    if (named or passing or _are_calendar_words(column)) and _comes_in_runs(codes.astype(float)):
+        return Moving(name=column.name, recent=0)
+    arrivals = len(np.unique(late))
+    if len(column.levels) > 2 and arrivals and len(late) >= _TURNOVER * len(anywhere) + 10:
+        return Moving(name=column.name, recent=0, familiar=(0, len(column.levels) - 1))
+    return None
+
+
+def _are_calendar_words(column: Category) -> bool:
+    return all(map(_CALENDAR_WORD.fullmatch, column.levels))
+
+
+def _new_in_last_third(codes: Ints) -> Ints:
+    """The cells of the last third whose level is not among the others."""
+    earlier, last = np.split(codes, [2 * len(codes) // 3])
+    return last[~np.isin(last, earlier)]

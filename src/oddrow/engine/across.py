@@ -1,0 +1,163 @@
+"""What is found across the rows of a table: alerts, repeats and entities, and a history for later loads."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from oddrow.checks.entities import SCHEMA, entity_column
+from oddrow.checks.loads.history import History, Totals
+from oddrow.checks.loads.volume import Hours, burst
+from oddrow.checks.marks import Marks
+from oddrow.checks.patterns import pattern_alerts
+from oddrow.checks.repeats import Grouping, Repeats
+from oddrow.checks.sampled import Sampled, as_percent
+from oddrow.checks.wording import listed
+from oddrow.columns.inference import OWN_PREFIX
+from oddrow.core.alerts import Alert, AlertCheck
+from oddrow.engine.marking import Marker
+from oddrow.model.plan import Plan
+
+_FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.05, 2
+"""An alert takes ten odd rows, and twice the history's share of them, plus 5%."""
+
+
+@dataclass(frozen=True)
+class Across:
+    """Each part is worked out when it is first asked for."""
+
+    plan: Plan
+    marker: Marker
+    marks: Marks
+    columns: list[str]
+    rows: int
+    draw: Callable[[], Sampled]
+    """Gives a sample of the table, if that has rows."""
+    new_rows: bool
+
+    @cached_property
+    def sample(self) -> Sampled:
+        return self.draw()
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        if not self.rows:
+            volume = self.plan.history and self.plan.history.volume
+            usual = f"; a period of the history has about {max(volume.usual):,.0f}" if volume else ""
+            alerts = [Alert(AlertCheck.EMPTY, None, 0, f"The table has no rows{usual}")]
+        elif self.new_rows:
+            alerts = self._of_a_load(self.sample)
+        else:
+            alerts = [*self._repeat_alerts(), *self._patterns(self.sample)]
+        order = list(AlertCheck)
+        return sorted(filter(self._is_wanted, alerts), key=lambda alert: order.index(alert.check))
+
+    @cached_property
+    def repeats(self) -> Repeats | None:
+        if self.rows < 2 or AlertCheck.REPEAT in self.plan.settings.accept:
+            return None
+        return self.marker.repeats.find(self._groupings, self.sample) if self._groupings[-1].repeats else None
+
+    @cached_property
+    def entities(self) -> pl.DataFrame | None:
+        if self.marker.entities:
+            return self.marker.entities.rank(self.marks)
+        by = self.plan.settings.by
+        return None if by is None else pl.DataFrame(schema={entity_column(by): pl.String, **SCHEMA})
+
+    def with_history(self) -> Plan:
+        """The plan, with this table as the history that later loads are compared with."""
+        totals = Totals(
+            self._hours,
+            {grouping.name: grouping.by_hour() for grouping in self._groupings if grouping.repeats},
+            self.repeats.grouping.name if self.repeats else "exact",
+        )
+        had = self._patterns(self.sample, lenient=True)
+        return replace(self.plan, history=History.learn(self.sample, totals, self.columns, had))
+
+    def _is_wanted(self, alert: Alert) -> bool:
+        settings = self.plan.settings
+        if settings.focus and alert.column not in (
+            None,
+            self.plan.schema.time,
+            *settings.focus,
+            *settings.key,
+        ):
+            return False
+        return alert.check not in (*settings.accept, *settings.column(alert.column or "").accept)
+
+    @cached_property
+    def _groupings(self) -> list[Grouping]:
+        return self.marker.repeats.groupings(self.marks)
+
+    @cached_property
+    def _hours(self) -> Hours | None:
+        if self.plan.schema.time is None:
+            return None
+        sql = "SELECT at_hour, COUNT(*) AS n FROM marks WHERE at_hour IS NOT NULL GROUP BY at_hour"
+        hours = self.marks.query(sql).cast(pl.Int64).sort("at_hour")
+        return Hours(hours["at_hour"].to_numpy(), hours["n"].to_numpy()) if len(hours) else None
+
+    def _patterns(self, sample: Sampled, lenient: bool = False) -> list[Alert]:
+        time = self.plan.schema.time
+        return [
+            *pattern_alerts(sample, lenient),
+            *(burst(self._hours, time, lenient) if self._hours and time else ()),
+        ]
+
+    def _of_a_load(self, load: Sampled) -> list[Alert]:
+        history = self.plan.history
+        alerts = list(self._repeat_alerts())
+        if history:
+            alerts += [*history.alerts(load, self._hours), *self._added(history)]
+            told = {alert.column for alert in alerts}
+            alerts += [a for a in self._patterns(load) if a.column not in told and a[:2] not in history.had]
+        return [*alerts, *self._flagged(load.table_rows, {alert.column for alert in alerts})]
+
+    def _repeat_alerts(self) -> Iterator[Alert]:
+        history, repeats = self.plan.history if self.new_rows else None, self.repeats
+        if not history:
+            yield from [repeats.alert(self.marks, None)] if repeats else []
+            return
+        if not repeats and history.volume and "exact" in history.repeats:
+            # Where rows repeat by chance, the periods of the history show how many do.
+            repeats = Repeats(self.marker.repeats, self._groupings[0], self.rows, 0.0)
+        if repeats and history.has_more_repeats(
+            repeats.grouping.name, repeats.grouping.repeats, repeats.table_rows
+        ):
+            yield repeats.alert(self.marks, history.usual_repeats(repeats.grouping.name))
+
+    def _added(self, history: History) -> Iterator[Alert]:
+        settings = self.plan.settings
+        known = {*history.columns, *settings.key, settings.by, settings.id}
+        for name in self.columns:
+            if name not in known and not name.startswith(OWN_PREFIX):
+                message = f"{name} is a new column, which the history did not have, so it is not checked"
+                yield Alert(AlertCheck.ADDED, name, self.rows, message)
+
+    def _flagged(self, rows: int, explained: set[str | None]) -> Iterator[Alert]:
+        """Far more odd rows than in the history, in columns that have no other alert."""
+        if rows < _FLAGGED_ROWS:
+            return
+        names, usual = [*self.plan.schema.names, None], self.plan.training.odd_share
+        blamed = self.marks.query("SELECT blamed, COUNT(*) AS n FROM marks WHERE blamed >= 0 GROUP BY blamed")
+        counts = {
+            names[place]: n for place, n in blamed.sort("n", "blamed", descending=[True, False]).iter_rows()
+        }
+        odd = sum(counts.values())
+        # A broken column makes others look odd beside it.
+        if explained - {None, self.plan.schema.time} or odd < max(
+            _FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * rows
+        ):
+            return
+        main = [name for name, n in counts.items() if name and n >= odd / 10][:3] or [
+            name for name in counts if name
+        ][:3]
+        message = f"{as_percent(odd / rows)} of the rows are odd, usually {as_percent(usual)}"
+        yield Alert(
+            AlertCheck.FLAGGED,
+            next(iter(main), None),
+            odd,
+            message + f", mainly in {listed(main)}" * bool(main),
+        )
