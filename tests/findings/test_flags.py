@@ -62,11 +62,12 @@ def test_a_dense_cluster_of_outliers_ranks_high():
     assert np.median(ranks[1800:]) > 1800
 
 
-def test_a_changed_table_gets_a_notice_that_names_the_column(table_t):
+def test_a_changed_table_gets_an_alert_that_names_the_column(table_t):
     model = oddrow.fit(table_t)
-    assert model.score(table_t).notices == []
-    with pytest.warns(oddrow.OddrowNotice, match="probably changed, in amount"):
-        model.score(table_t.with_columns(pl.col("amount") * 10_000))
+    assert model.score(table_t).alerts.is_empty()
+    assert model.score(table_t.with_columns(pl.col("amount") * 10_000)).alerts["column"].to_list() == [
+        "amount"
+    ]
 
 
 @pytest.mark.parametrize(

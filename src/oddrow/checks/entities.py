@@ -34,7 +34,9 @@ _LEAST_GAIN = 0.05
 """The share of the numbers' variance that a category must explain to stand for "the same things"."""
 _PRIOR = 0.1
 """The weight, in entities, of the overall mean among the peers on one thing."""
-_LEAST_SPREAD = 0.05
+_SHARED = 0.1
+"""The share of a measure's variance that is taken to be common to one entity's rows on one thing."""
+_LEAST_SPREAD = 0.15
 """Entities differ at least by this much of a standard deviation, however many rows they have."""
 _PLAIN = 3.0
 """The score from which a difference is more than chance."""
@@ -124,6 +126,11 @@ class EntitySearch:
         means = np.array([[measure.mean] for measure in self.measures])
         actual, expected = (np.nan_to_num(sums) / weights.clip(1e-9) + means for sums in (actual, expected))
         scores = np.array(list(map(_scores, self.measures, weights, actual, expected)))
+        # Of many shares, or many numbers, one is far out by chance: each sort pays for its size (Bonferroni).
+        sorts = [measure.is_share for measure in self.measures]
+        scores = np.sqrt(
+            (scores**2 - [[2 * math.log(sorts.count(sort))] for sort in sorts]).clip(scores**2 / 4)
+        )
         oddest, rows = scores.argmax(axis=0), found["entity_rows"].cast(pl.Int64)
         reasons = [
             f"{'nothing stands out; ' * bool(scores[m, e] < _PLAIN)}"
@@ -143,8 +150,9 @@ class EntitySearch:
         def each(template: str) -> str:
             return ", ".join(template.format(m=place) for place in range(len(self.measures)))
 
-        # A comparison with few peers counts for less, and one with none for next to nothing.
-        weight = f"own.n{{m}} * (peers.e{{m}} - 1.0 + {_PRIOR}) / (peers.e{{m}} + {_PRIOR})"
+        # Rows on one thing share its quirks, so each further one counts for less. So do rows with few peers.
+        shared = f"{_SHARED} * (1.0 + 1.0 / (peers.e{{m}} - 1.0 + {_PRIOR}))" if self.context else "0.0"
+        weight = f"own.n{{m}} / (1.0 + own.n{{m}} * {shared})"
         others = f"(peers.s{{m}} - own.a{{m}}) / (peers.e{{m}} - 1.0 + {_PRIOR})"
         return f"""WITH own AS (
             SELECT entity, thing, COUNT(*) AS own_rows, SUM(m{len(self.measures) - 1}) AS own_flagged,
@@ -170,7 +178,7 @@ class EntitySearch:
             return f"{measure.column} is {size} that of {others}"
         if measure.form == "plain":
             return f"{measure.column} averages {rough(actual)}, against {rough(expected)} for {others}"
-        actual, expected = (min(max(round(share, 9), 0), 1) for share in (actual, expected))
+        actual, expected = (min(max(0, round(share, 9)), 1) for share in (actual, expected))
         if measure.form == "flagged":
             return (
                 f"{as_percent(actual)} of its rows are flagged, against {as_percent(expected)} for {others}"

@@ -1,7 +1,7 @@
 """Recognising, from a history, the columns that move on: meter readings, seasons, months, new products."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date, timedelta
 
 import numpy as np
@@ -30,7 +30,10 @@ of its own but there were no seasons, a quarter of a year would give half of tha
 _BY_CHANCE = 30
 """Chi-squared with five degrees of freedom, at about one in 50,000."""
 _TURNOVER = 2.0
-"""How many times as many levels are new in the last third of the history as in a random third."""
+"""How many times as much must be new in the later rows as when the rows are shuffled."""
+_MANY_LEVELS, _MOST_COMPARED = 20, 30
+_CHANGED = 0.05
+"""The share of late rows, beyond chance, whose level has come to stand for something else."""
 _CALENDAR_NAMES = {"year", "yr", "fy", "month", "mon", "mnth", "quarter", "qtr", "week", "season", "period"}
 _CALENDAR_WORD = re.compile(
     rf"(?i)\s*(?:(?:{MONTH_STARTS})[a-zé]{{0,6}}|q[1-4]|winter|spring|summer|autumn|fall)\W*\d*\s*"
@@ -41,7 +44,8 @@ def moving_columns(schema: Schema, sample: Mapping[str, ParsedColumn]) -> tuple[
     if schema.time is None:
         return ()
     days = days_of(sample[schema.time])
-    rows = np.argsort(days, kind="stable")[: np.count_nonzero(~np.isnan(days))]
+    # Rows of the same instant are shuffled, or the order of the file would pass for that of time.
+    rows = np.lexsort((np.random.default_rng(0).random(len(days)), days))[: np.count_nonzero(~np.isnan(days))]
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     if len(rows) < _FEWEST_ROWS:
         return ()
@@ -51,14 +55,12 @@ def moving_columns(schema: Schema, sample: Mapping[str, ParsedColumn]) -> tuple[
     groupings = [np.zeros(len(rows)), *(values[c.name] for c in categories[:_MOST_GROUPINGS])]
     steps = [_steps(groups, days[rows]) for groups in groupings]
 
-    def found() -> Iterator[Moving | None]:
-        for column in columns:
-            if isinstance(column, Category):
-                yield _levels(column, values[column.name], days[rows])
-            else:
-                yield _numbers(column.name, values[column.name], days[rows], steps)
-
-    return tuple(filter(None, found()))
+    found = {
+        c.name: _numbers(c.name, values[c.name], days[rows], steps) for c in columns if isinstance(c, Number)
+    }
+    settled = [values[name] for name, moving in found.items() if not moving][:_MOST_COMPARED]
+    found |= {c.name: _levels(c, values[c.name], days[rows], settled) for c in categories}
+    return tuple(filter(None, (found[column.name] for column in columns)))
 
 
 def _steps(groups: Floats, days: Floats) -> tuple[Ints, Ints]:
@@ -117,7 +119,7 @@ def _between_blocks(known: Floats) -> float:
     return float(np.var(means) / ranks.var()) if np.ptp(ranks) else 0.0
 
 
-def _levels(column: Category, values: Floats, days: Floats) -> Moving | None:
+def _levels(column: Category, values: Floats, days: Floats, numbers: list[Floats]) -> Moving | None:
     codes = values[values < len(column.levels)].astype(np.int64)
     if len(codes) < _FEWEST_ROWS:
         return None
@@ -127,25 +129,47 @@ def _levels(column: Category, values: Floats, days: Floats) -> Moving | None:
             "", np.array([float(column.levels[0])]), days
         )
         return Moving(name=column.name, recent=0) if named or year or _are_calendar_words(column) else None
-    late, anywhere = (
-        _new_in_last_third(codes),
-        _new_in_last_third(np.random.default_rng(0).permutation(codes)),
-    )
+    shuffled = np.random.default_rng(0).permutation(codes)
     # Two levels that follow each other once are more often a change of policy than a calendar.
-    passing = len(late) >= len(codes) / 6 and len(column.levels) > 2
+    passing = _new_rows(codes, 2) >= len(codes) / 6 and len(column.levels) > 2
     if (named or passing or _are_calendar_words(column)) and _comes_in_runs(codes.astype(float)):
         return Moving(name=column.name, recent=0)
-    arrivals = len(np.unique(late))
-    if len(column.levels) > 2 and arrivals and len(late) >= _TURNOVER * len(anywhere) + 10:
+    if len(column.levels) >= _MANY_LEVELS and any(_changes_meaning(values, own) for own in numbers):
+        return Moving(name=column.name, recent=0, familiar=(0, -1))
+    if len(column.levels) > 2 and any(
+        _new_rows(codes, n) >= _TURNOVER * _new_rows(shuffled, n) + 10 for n in (1, 2)
+    ):
         return Moving(name=column.name, recent=0, familiar=(0, len(column.levels) - 1))
     return None
+
+
+def _changes_meaning(codes: Floats, numbers: Floats) -> bool:
+    """Whether levels are given new numbers as time passes, as flights are given new times and goods new prices."""
+    known = ~np.isnan(codes + numbers)
+    levels, values = codes[known].astype(np.int64), numbers[known].clip(-1e100, 1e100)
+
+    def strayed(rows: Ints) -> float:
+        """The share of the last quarter that lies far outside its level's range in the first half."""
+        early, late = rows[: len(rows) // 2], rows[3 * len(rows) // 4 :]
+        low, high = np.full(levels.max() + 1, np.inf), np.full(levels.max() + 1, -np.inf)
+        np.minimum.at(low, levels[early], values[early])
+        np.maximum.at(high, levels[early], values[early])
+        late = late[np.bincount(levels[early], minlength=len(low))[levels[late]] >= 5]
+        low, high = low[levels[late]], high[levels[late]]
+        far = (values[late] < 2 * low - high) | (values[late] > 2 * high - low)
+        # One level that has changed says nothing about the others.
+        return float(far.mean()) if len(np.unique(levels[late][far])) >= 5 else 0.0
+
+    if len(levels) < _FEWEST_ROWS or (in_time := strayed(np.arange(len(levels)))) < _CHANGED:
+        return False
+    return in_time >= _CHANGED + _TURNOVER * strayed(np.random.default_rng(0).permutation(len(levels)))
 
 
 def _are_calendar_words(column: Category) -> bool:
     return all(map(_CALENDAR_WORD.fullmatch, column.levels))
 
 
-def _new_in_last_third(codes: Ints) -> Ints:
-    """The cells of the last third whose level is not among the others."""
-    earlier, last = np.split(codes, [2 * len(codes) // 3])
-    return last[~np.isin(last, earlier)]
+def _new_rows(codes: Ints, thirds: int) -> int:
+    """The rows whose level is not in the first so many thirds."""
+    earlier, later = np.split(codes, [thirds * len(codes) // 3])
+    return int(np.count_nonzero(~np.isin(later, earlier)))

@@ -15,7 +15,10 @@ class Moving(msgspec.Struct, frozen=True, kw_only=True):
     recent: float
     """The encoded value that stands in for those that have moved on."""
     familiar: tuple[float, float] | None = None
-    """Encoded values that are judged as ever. With None, every later cell has moved on."""
+    """Encoded values that are judged as ever. The range may be empty.
+
+    With None, the column counts time itself, as a month or a meter does, and every later cell has moved on.
+    """
     horizon: tuple[float, float] | None = None
     """Numbers outside it are faults, even in later rows. None for levels."""
 

@@ -19,8 +19,9 @@ from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.engine.marking import Marker
 from oddrow.model.plan import Plan
 
-_FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.05, 2
-"""An alert takes ten odd rows, and twice the history's share of them, plus 5%."""
+_FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.2, 2
+"""An alert takes ten odd rows, and twice the history's share of them, plus 20%."""
+_UNSEEN_IN_ROWS = (AlertCheck.DEPENDENCY, AlertCheck.BURST, AlertCheck.LIMIT)
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,8 @@ class Across:
         if history:
             alerts += [*history.alerts(load, self._hours), *self._added(history)]
             told = {alert.column for alert in alerts}
-            alerts += [a for a in self._patterns(load) if a.column not in told and a[:2] not in history.had]
-        return [*alerts, *self._flagged(load.table_rows, {alert.column for alert in alerts})]
+            alerts += [a for a in self._patterns(load) if a.column not in told and self._is_new(a, history)]
+        return [*alerts, *self._flagged({alert.column for alert in alerts})]
 
     def _repeat_alerts(self) -> Iterator[Alert]:
         history, repeats = self.plan.history if self.new_rows else None, self.repeats
@@ -136,28 +137,26 @@ class Across:
                 message = f"{name} is a new column, which the history did not have, so it is not checked"
                 yield Alert(AlertCheck.ADDED, name, self.rows, message)
 
-    def _flagged(self, rows: int, explained: set[str | None]) -> Iterator[Alert]:
-        """Far more odd rows than in the history, in columns that have no other alert."""
-        if rows < _FLAGGED_ROWS:
-            return
-        names, usual = [*self.plan.schema.names, None], self.plan.training.odd_share
+    @cached_property
+    def _blamed(self) -> dict[str | None, int]:
+        """The odd rows that are blamed on each column, most first."""
+        names = [*self.plan.schema.names, None]
         blamed = self.marks.query("SELECT blamed, COUNT(*) AS n FROM marks WHERE blamed >= 0 GROUP BY blamed")
-        counts = {
-            names[place]: n for place, n in blamed.sort("n", "blamed", descending=[True, False]).iter_rows()
-        }
-        odd = sum(counts.values())
-        # A broken column makes others look odd beside it.
-        if explained - {None, self.plan.schema.time} or odd < max(
-            _FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * rows
-        ):
+        return {names[place]: n for place, n in blamed.sort("n", "blamed", descending=[True, False]).rows()}
+
+    def _is_new(self, pattern: Alert, history: History) -> bool:
+        """A small load shows patterns by chance. Cells that the history truly lacked are odd to its model."""
+        if (pattern.check, pattern.column) in history.had:
+            return False
+        return pattern.check in _UNSEEN_IN_ROWS or 3 * self._blamed.get(pattern.column, 0) >= pattern.rows
+
+    def _flagged(self, told: set[str | None]) -> Iterator[Alert]:
+        """Far more odd rows than in the history, unless the alert of some column accounts for them."""
+        if self.rows < _FLAGGED_ROWS or told - {None, self.plan.schema.time}:
             return
-        main = [name for name, n in counts.items() if name and n >= odd / 10][:3] or [
-            name for name in counts if name
-        ][:3]
-        message = f"{as_percent(odd / rows)} of the rows are odd, usually {as_percent(usual)}"
-        yield Alert(
-            AlertCheck.FLAGGED,
-            next(iter(main), None),
-            odd,
-            message + f", mainly in {listed(main)}" * bool(main),
-        )
+        odd, usual = sum(self._blamed.values()), self.plan.training.odd_share
+        if odd >= max(_FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * self.rows):
+            main = [name for name, rows in self._blamed.items() if name and rows >= odd / 10][:3]
+            message = f"{as_percent(odd / self.rows)} of the rows are odd, usually {as_percent(usual)}"
+            message += f", mainly in {listed(main)}" * bool(main)
+            yield Alert(AlertCheck.FLAGGED, next(iter(main), None), odd, message)

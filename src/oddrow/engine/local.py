@@ -138,12 +138,14 @@ class Run:
             if self.sample is None:
                 reservoir.add(each.batch.cells.select(plan.schema.names))
 
+        rows = summary.rows
+
         def draw() -> Sampled:
-            return self.sample or sampled(plan.schema, reservoir.sample(), summary.rows)
+            return self.sample or sampled(plan.schema, reservoir.sample(), rows)
 
         source.progress("comparing", None)
         summary.store = store
-        summary.across = Across(plan, marker, store, source.columns, summary.rows, draw, self.new_rows)
+        summary.across = Across(plan, marker, store, source.columns, rows, draw, self.new_rows)
         return summary
 
     def scores(self) -> Iterator[Floats]:

@@ -13,13 +13,14 @@ from oddrow.checks.loads.periods import Periods
 from oddrow.checks.loads.profile import MISSED_ROWS, Level, Profile, breaches, order_share
 from oddrow.checks.loads.statistics import Statistic, Statistics, measure, unknown_levels
 from oddrow.checks.sampled import Sampled, SampledColumn, as_percent, counted, quoted, rough
-from oddrow.columns.category import HIDDEN
+from oddrow.columns.category import HIDDEN, Category
 from oddrow.columns.moving import Moving
 from oddrow.columns.schema import ParsedColumn
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools
 
 _MOST_SWAPS_TRIED = 100
+_MANY_LEVELS = 100
 _RENAMED_WITHIN = 4
 """A new level may be an absent one if its rows are within this factor of what that one usually has."""
 
@@ -137,11 +138,11 @@ class _Comparison:
         return self._share(AlertCheck.UNREADABLE, Statistic.MISFIT, f"lacks {expected}", cells.misfit)
 
     def _cut(self) -> Alert | None:
-        # Known levels that happen to be short ones are not cut.
-        if not self._breached(Statistic.LENGTH) or (
-            Statistic.NEW in self._statistics and not self._breached(Statistic.NEW)
-        ):
+        if not self._breached(Statistic.LENGTH):
             return None
+        column = self.cells.column
+        if isinstance(column, Category) and len(column.levels) < _MANY_LEVELS and not self._unknown.any():
+            return None  # They are levels that happen to be short.
         actual, usual = self._figures(Statistic.LENGTH)
         words = f"seems cut short: it has up to {counted(round(actual), 'character')}, usually {usual:.0f}"
         return self._alert(AlertCheck.CUT, self._filled, words)
@@ -160,6 +161,8 @@ class _Comparison:
 
     def _renamed(self) -> Alert | None:
         if not self._absent or not self._unknown.any():
+            return None
+        if self.moving and len(self._absent) > 1:
             return None
         new = self.cells.commonest(self._unknown)
         share = new.rows / self._filled

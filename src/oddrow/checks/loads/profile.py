@@ -20,6 +20,8 @@ _MOST_LEVELS, _LEAST_SHARE = 30, 0.01
 _MOST_ORDERED = 24
 """Numbers that are compared in pairs."""
 _USUALLY = 0.7
+_SLOW = 0.1
+"""The share of rows whose level is new after a third of the history. Below it, all are not new for years."""
 MISSED_ROWS = 8
 """A level that should have so many rows lacks them all by chance once in 3,000 loads."""
 
@@ -90,8 +92,11 @@ class Measurements:
         }
 
     def _levels(self, periods: Bools) -> dict[str, list[Level]]:
-        def regular(rows: Floats, filled: Floats) -> list[Level]:
+        def regular(name: str, rows: Floats, filled: Floats) -> list[Level]:
             usual = rows.sum(axis=1) / max(filled.sum(), 1)
+            retired = (usual >= _LEAST_SHARE) & ~rows[:, -len(filled) // 10 :].any(axis=1)
+            if name in self.sample.schema.moving_by_name and retired.any():
+                return []  # Where common levels come and go, none is missed.
             # A period that lacks a level shows only that its share there is under about one row.
             least = (rows.clip(1) / filled.clip(1)).min(axis=1).clip(max=usual) / 2
             present = (rows > 0).mean(axis=1) >= 0.5
@@ -101,7 +106,8 @@ class Measurements:
             ]
 
         return {
-            name: regular(rows[:-1, periods], rows[-1, periods]) for name, rows in self.level_rows.items()
+            name: regular(name, rows[:-1, periods], rows[-1, periods])
+            for name, rows in self.level_rows.items()
         }
 
     def _orders(self) -> list[Order]:
@@ -124,8 +130,9 @@ def order_share(larger: Floats, smaller: Floats, periods: Periods) -> Measured:
 def breaches(statistic: Statistic, limits: Limits, measured: Measured, moves: bool) -> Bools:
     """Which periods pass the limits in a way that is worth an alert."""
     if moves and statistic in (Statistic.NEW, Statistic.NEWCOMER):
-        # New levels are what such a column is for, but they do not replace all the old ones at once.
-        return np.asarray(limits.above(measured) & (measured.values == np.pi / 2))
+        # New levels are what such a column is for, but a slow turnover does not replace all the old ones.
+        slow = share_of(limits.usual) < _SLOW
+        return np.asarray(slow & limits.above(measured) & (measured.values == np.pi / 2))
     if statistic is Statistic.LENGTH:
         return limits.below(measured)
     both = statistic in (Statistic.BLANK, Statistic.LEADER, Statistic.SIZE, Statistic.NEGATIVE)

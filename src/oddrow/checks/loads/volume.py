@@ -18,8 +18,8 @@ from oddrow.core.arrays import Bools, Floats, Ints
 _FEWEST_STEPS = 5
 _RECENT_DAYS = 91
 """Tables grow, so the rows to expect are those of the last quarter."""
-_LEAST_EFFECT = (0.6, 1.2)
-"""On a log scale: just short of half or double for a steady table, and 3.3 times for an unsteady one."""
+_LEAST_EFFECT = (0.6, 1.5)
+"""On a log scale: just short of half or double for a steady table, and 4.5 times for an unsteady one."""
 _STRAY = 0.2
 """A day at either end of a load with less than this share of a typical day's rows holds only stragglers."""
 _BURST, _BURST_ROWS = 8, 50

@@ -12,7 +12,7 @@ from oddrow.columns.numerals import spell
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Floats
 
-_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,}|6{4,}|1{4,})(\.9+)?|-[1-9]|-3276[78]|65535|-?214748364[78]")
+_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,}|6{4,}|1{4,})(\.9+)?|-1|-3276[78]|65535|-?214748364[78]")
 _FEWEST_VALUES = 8
 """Among fewer other values, one that lies apart is a level like any other."""
 _EPOCHS = {"0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1904-01-01", "1970-01-01"}

@@ -40,6 +40,8 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
 
     def prediction(self, scaled: "Scaled", codes: Codes) -> Floats:
         total = self.offsets.take(codes[self.category]) if self.category >= 0 else self.offsets
+        if self.category in scaled.moved:
+            total = np.where(scaled.moved[self.category], np.nan, total)
         for term, weight, logged in zip(
             self.terms.tolist(), self.weights, self.logged[1:].tolist(), strict=True
         ):
@@ -59,11 +61,11 @@ class Scaled(dict[tuple[int, bool], Floats]):
 
     def __init__(self, values: Floats, moved: Mapping[int, NDArray[np.bool_]] | None = None) -> None:
         """A relation says nothing about cells that have `moved` on, past those that it was fitted to."""
-        self.raw, self._moved = values, moved or {}
+        self.raw, self.moved = values, moved or {}
 
     def __missing__(self, key: tuple[int, bool]) -> Floats:
         values = self.raw[key[0]]
-        if key[0] in self._moved:
-            values = np.where(self._moved[key[0]], np.nan, values)
+        if key[0] in self.moved:
+            values = np.where(self.moved[key[0]], np.nan, values)
         self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-_HUGE, _HUGE)
         return self[key]

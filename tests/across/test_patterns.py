@@ -1,0 +1,89 @@
+"""Faults that are too common to flag row by row."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrow
+
+ROWS = 3000
+STATES = {"AL": "Alabama", "CO": "Colorado", "IA": "Iowa", "OH": "Ohio", "TX": "Texas", "UT": "Utah"}
+
+
+def table(seed, fault=None):
+    rng = np.random.default_rng(seed)
+    bad, codes = rng.random(ROWS) < 1 / 7, rng.choice(list(STATES), ROWS)
+    days = [date(2023, 1, 1) + timedelta(int(day)) for day in rng.integers(100, size=ROWS) + 100 * seed]
+    amounts, rates = rng.lognormal(6.5, 1, ROWS), rng.normal(0.06, 0.01, ROWS)
+    columns = {
+        "date": [day.isoformat() for day in days],
+        "temperature": rng.normal(20, 4, ROWS).round(1),
+        "pressure": rng.normal(75, 10, ROWS).round(),
+        "rate": [f"{rate:.3f}" for rate in rates],
+        "weight": [f"{weight:.1f} kg" for weight in rng.normal(70, 9, ROWS)],
+        "length": rng.normal(1.7, 0.1, ROWS).round(2),
+        "supplier": rng.choice(["Acme Ltd", "Globex", "Initech"], ROWS),
+        "invoice": [f"INV-{number}" for number in rng.permutation(ROWS) + 10_000],
+        "code": codes,
+        "state": [STATES[code] for code in codes],
+        "amount": amounts.round(2),
+    }
+    faults = {
+        "filler": ("temperature", -999),
+        "zero": ("pressure", 0),
+        "percent": ("rate", [f"{rate:.3f}%" for rate in rates]),
+        "pounds": ("weight", [f"{weight:.1f} lb" for weight in rng.normal(154, 20, ROWS)]),
+        "centimetres": ("length", 100 * columns["length"]),
+        "dates": ("date", [day.strftime("%d %b %Y") for day in days]),
+        "spelling": ("supplier", np.char.upper(columns["supplier"])),
+        "form": ("invoice", [code.replace("INV-", "2023/") for code in columns["invoice"]]),
+        "dependency": ("state", rng.permutation(columns["state"])),
+        "burst": ("date", days[0].isoformat()),
+        "limit": ("amount", np.where(amounts > 1000, rng.uniform(2400, 2500, ROWS), amounts).round(2)),
+    }
+    if fault:
+        name, cells = faults[fault]
+        columns[name] = np.where(bad, cells, columns[name])
+    return pl.DataFrame(columns)
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "columns"),
+    [
+        ("filler", "filler", ["temperature"]),
+        ("zero", "filler", ["pressure"]),
+        ("percent", "notation", ["rate"]),
+        ("pounds", "notation", ["weight"]),
+        ("centimetres", "notation", ["length"]),
+        ("dates", "notation", ["date"]),
+        ("spelling", "spelling", ["supplier"]),
+        ("form", "form", ["invoice"]),
+        ("dependency", "dependency", ["state", "code"]),
+        ("burst", "burst", ["date"]),
+        ("limit", "limit", ["amount"]),
+    ],
+)
+def test_a_common_fault_is_one_alert(fault, check, columns):
+    [alert] = oddrow.scan(table(0, fault)).alerts.to_dicts()
+    assert alert["check"] == check
+    assert alert["column"] in columns
+    assert alert["rows"] == pytest.approx(ROWS / 7, rel=0.7 if fault == "limit" else 0.25)
+    assert f"{alert['rows']:,} rows" in alert["message"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clean_table_has_no_alert(seed):
+    assert oddrow.scan(table(seed)).alerts.is_empty()
+
+
+def test_two_scales_that_a_category_accounts_for_are_no_alert(table_t):
+    assert oddrow.scan(table_t).alerts.is_empty()
+
+
+@pytest.mark.parametrize("fault", ["filler", "spelling", "limit"])
+def test_score_raises_only_what_the_history_lacked(fault):
+    load = table(1, fault)
+    assert oddrow.fit(table(0, fault), time="date").score(load).alerts.is_empty()
+    assert len(oddrow.fit(table(0), time="date").score(load).alerts) == 1
