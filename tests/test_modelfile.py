@@ -103,6 +103,33 @@ def test_a_rule_in_a_file_cannot_reach_beyond_its_row(table_t, tmp_path):
         oddrow.load(path)
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda model: model.update(time="amount"),
+        lambda model: model["moving"].append(
+            {"name": "goods", "recent": 99, "familiar": None, "horizon": None}
+        ),
+        lambda model: model["history"]["volume"]["usual"].pop(),
+        lambda model: model["history"]["daily"]["limits"].pop("amount"),
+        lambda model: model["history"]["daily"]["limits"]["amount"].update(size=[float("nan"), 0, 1]),
+        lambda model: model["history"]["daily"]["levels"]["goods"].append([99, 0.5, 0.1]),
+    ],
+)
+def test_a_history_that_does_not_fit_its_model_is_refused(saved, spoil):
+    document = container.read(saved, layout.FORMAT)
+    spoil(document.model)
+    container.write(saved, document)
+    with pytest.raises(oddrow.OddrowError, match="damaged"):
+        oddrow.load(saved)
+
+
+def test_a_model_of_format_1_has_no_history_but_sees_an_empty_load():
+    model, rows = oddrow.load(RELEASED / "format1-auto.oddrow"), pl.read_csv(RELEASED / "rows.csv")
+    assert model.replay is None
+    assert model.score(rows.clear()).alerts["check"].to_list() == ["empty"]
+
+
 def test_a_saved_model_scores_as_it_did_in_every_kind_and_notation(method, tmp_path):
     model = oddrow.fit(table(0, 400), method)
     model.save(tmp_path / "model")

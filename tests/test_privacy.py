@@ -40,8 +40,7 @@ def test_identifiers_are_not_in_the_file_and_are_still_recognised(table, method,
 
     changed = {"person.a@example.com": "Person.A@example.com", "person.b@example.com": "person.z@example.com"}
     new = table.with_columns(pl.col("contact").replace(changed)).head(100)
-    with pytest.warns(oddrow.OddrowNotice):
-        before, after = model.score(new).rows, oddrow.load(path).score(new).rows
+    before, after = model.score(new).rows, oddrow.load(path).score(new).rows
     assert after.drop("expected", "reason").equals(before.drop("expected", "reason"))
     assert after.filter(new["contact"] == "Person.A@example.com")["reason"].str.contains("only in case").all()
     assert not after["reason"].str.contains("\0").any()

@@ -151,6 +151,28 @@ def test_findings_and_rules_equal_local_ones(spread, orders):
     assert "rule" in found["cause"]
 
 
+def test_alerts_repeats_and_entities_equal_local_ones(spread, orders, tmp_path):
+    options = {"by": "goods", "focus": ["amount", "rating"], "time": "ordered_at"}
+    history, load = (
+        orders.head(2000),
+        pl.concat([orders.tail(1000), orders.tail(40)]).with_columns(rating=pl.lit("")),
+    )
+    oddrow.spark.fit(spread(history), **options).save(tmp_path / "spark")
+    oddrow.fit(history, **options).save(tmp_path / "local")
+    assert (tmp_path / "spark").read_bytes() == (tmp_path / "local").read_bytes()
+
+    model, df = oddrow.load(tmp_path / "spark"), spread(load)
+    local = model.score(load, top=30)
+    assert {"repeat", "blank"} <= set(local.alerts["check"])
+    assert_frame_equal(oddrow.spark.alerts(model, df), local.alerts)
+    assert_frame_equal(oddrow.spark.entities(model, df, top=30), local.entities)
+    found = pl.DataFrame(oddrow.spark.findings(model, df, top=30).toArrow())
+    assert_frame_equal(found.drop("id"), local.findings.drop("line"))
+    assert found["id"].equals(load["order_id"].gather(found["row"]))
+    assert_frame_equal(oddrow.spark.alerts(None, df), oddrow.scan(load).alerts)
+    assert oddrow.spark.alerts(model, spread(load.clear()))["check"].to_list() == ["empty"]
+
+
 def test_earlier_findings_are_replaced(spread, orders, model):
     once = oddrow.spark.score(model, spread(orders.head(50).with_columns(oddrow_line=1)), top=9)
     twice = oddrow.spark.score(model, once, top=2)

@@ -69,7 +69,8 @@ def test_a_nightly_check_passes_a_clean_batch_and_fails_a_broken_one(run):
     summary = json.loads(out)
     assert (code, summary["failed"], summary["rows"]) == (1, True, 500)
     assert summary["flagged"] == pl.read_parquet("out.parquet")["oddrow_is_outlier"].sum()
-    assert "probably changed" in err
+    assert "more than 1%" in err
+    assert [alert["check"] for alert in summary["alerts"]] == ["dependency"]
     assert run("score", "t.oddrow", "broken.csv", "--fail-above", summary["flagged"])[0] == 0
 
 

@@ -33,14 +33,15 @@ def test_markup_in_cells_and_names_stays_text(opened, tmp_path):
     expect(page.locator("header")).to_contain_text("<img src=x>.parquet")
 
 
-def test_many_flagged_rows_are_cut_to_the_highest_and_an_example_of_each_cause(opened):
+def test_many_flagged_rows_are_cut_to_the_highest_and_an_example_of_each_cause(opened, tmp_path):
     rng = np.random.default_rng(0)
     model = oddrow.fit(pl.DataFrame({"a": rng.normal(size=300), "b": rng.normal(size=300)}), "rbm")
     new = pl.DataFrame({"a": [*map(str, rng.normal(1e6, 1, 5000)), "0"], "b": ["0"] * 5000 + ["oops"]})
-    page = opened(model.score(new))
+    (tmp_path / "new.csv").write_text("Readings\n\n" + new.write_csv())
+    page = opened(model.score(tmp_path / "new.csv"))
     expect(page.locator("#left-out")).to_contain_text("Left out: 4,000 flagged rows")
     expect(page.locator("#status")).to_have_text("1,001 flagged, 4,000 more are not on this page")
-    expect(page.locator(".notice:visible")).to_contain_text("probably changed")
+    expect(page.locator(".notice:visible")).to_contain_text("line 3")
     page.locator(".cause", has_text="cannot be read").click()
     expect(page.locator("td.what mark")).to_have_text("oops")
 

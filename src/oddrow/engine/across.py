@@ -19,8 +19,8 @@ from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.engine.marking import Marker
 from oddrow.model.plan import Plan
 
-_FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.2, 2
-"""An alert takes ten odd rows, and twice the history's share of them, plus 20%."""
+_FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.1, 2
+"""An alert takes ten odd rows, and twice the history's share of them, plus 10%."""
 _UNSEEN_IN_ROWS = (AlertCheck.DEPENDENCY, AlertCheck.BURST, AlertCheck.LIMIT)
 
 
@@ -152,7 +152,7 @@ class Across:
 
     def _flagged(self, told: set[str | None]) -> Iterator[Alert]:
         """Far more odd rows than in the history, unless the alert of some column accounts for them."""
-        if self.rows < _FLAGGED_ROWS or told - {None, self.plan.schema.time}:
+        if self.rows < _FLAGGED_ROWS or told - {None}:
             return
         odd, usual = sum(self._blamed.values()), self.plan.training.odd_share
         if odd >= max(_FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * self.rows):

@@ -42,7 +42,7 @@ def _is_filler(value: float, others: Floats) -> bool:
     least, low, high, most = np.quantile(others.clip(-1e100, 1e100), [0.01, 0.25, 0.75, 0.99])
     gap = max(least - value, value - most)
     if value == 0:  # Zero is often real. It is a filler for a measure that never comes near it.
-        return bool(gap > 2 * (high - low) and len(others) > 0 and np.abs(others).min() > gap / 3)
+        return bool(gap > max(2 * (high - low), (most - least) / 3) and np.abs(others).min() > gap / 3)
     return bool(gap > most - least or (value < 0 <= others.min() and gap > 0))
 
 
