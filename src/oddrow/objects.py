@@ -5,10 +5,12 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from oddrow.checks.loads.history import Replay
 from oddrow.columns.schema import Schema
@@ -28,6 +30,7 @@ from oddrow.engine.scoring import ROWS
 from oddrow.engine.summary import Scored
 from oddrow.model import file
 from oddrow.model.plan import Plan
+from oddrow.outputs.cleaning import NO_CHANGES, as_frame, cleaned
 from oddrow.outputs.files import NO_FINDINGS, writing_rows
 from oddrow.outputs.outcome import Outcome
 from oddrow.settings import SCORE, Settings
@@ -128,23 +131,27 @@ class Result:
 
     Then come the rows of each set of repeats, flagged or not.
     """
-    model: Model
     notices: list[str]
     """What was assumed, skipped or worth a warning. Each is also issued as an `OddrowNotice`."""
 
     def __init__(self, model: Model, run: Run, source: object) -> None:
-        parts: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+        parts: list[tuple[pl.DataFrame, ...]] = []
         self._outcome = Outcome(
-            run, run.execute([lambda scored: parts.append((scored.rows, scored.findings))])
+            run, run.execute([lambda each: parts.append((each.rows, each.findings, each.changes))])
         )
-        rows, findings = zip(*parts or [(pl.DataFrame(schema=ROWS), NO_FINDINGS)], strict=True)
-        self.rows, self.findings = pl.concat(rows), pl.concat([*findings, *self._outcome.repeat_findings()])
-        if not run.new_rows:
-            model = Model(self._outcome.summary.across.with_history())
-        self.model, self.notices = model, list(map(in_python, self._outcome.notices))
+        nothing = (pl.DataFrame(schema=ROWS), NO_FINDINGS, NO_CHANGES)
+        self.rows, self.findings, self._changes = map(pl.concat, zip(*parts or [nothing], strict=True))
+        self.findings = pl.concat([self.findings, *self._outcome.repeat_findings()])
+        self._model, self.notices = model, list(map(in_python, self._outcome.notices))
         pandas = sys.modules.get("pandas")
         self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
         warn(self._outcome.notices, stacklevel=3)
+
+    @cached_property
+    def model(self) -> Model:
+        """That of a scan has the scanned table as its history."""
+        outcome = self._outcome
+        return self._model if outcome.run.new_rows else Model(outcome.summary.across.with_history())
 
     @property
     def alerts(self) -> pl.DataFrame:
@@ -183,6 +190,12 @@ class Result:
             self._replay(sink)
         warn(notices, stacklevel=2)
 
+    def cleaned(self) -> pl.DataFrame:
+        """The table with the sure suggestions applied, as `oddrow clean` writes it."""
+        batches, schema = list[pa.RecordBatch](), self._outcome.plan.schema
+        self._replay(lambda scored: batches.extend(cleaned(scored, schema).batches))
+        return as_frame(batches, self._outcome.table)
+
     def report(self, path: str | os.PathLike[str], id: str | None = None) -> None:
         """Write the findings as one self-contained page. `id` is the column that names a row."""
         from oddrow.outputs.report import write_report
@@ -198,8 +211,16 @@ class Result:
         """Read the table again, and hand on each batch with what was found in it."""
         of_cells = self.findings.filter(pl.col("cause") != Cause.REPEAT.value)
         for first, batch in numbered(self._outcome.table.batches()):
-            findings = of_cells.filter(pl.col("row").is_between(first, first + len(batch), "left"))
-            sink(Scored(batch, first, self.rows.slice(first, len(batch)), findings))
+            own = pl.col("row").is_between(first, first + len(batch), "left")
+            sink(
+                Scored(
+                    batch,
+                    first,
+                    self.rows.slice(first, len(batch)),
+                    of_cells.filter(own),
+                    self._changes.filter(own),
+                )
+            )
 
     def _headline(self) -> list[str]:
         return [*self._outcome.headline(), *(f"alert: {alert.message}" for alert in self._outcome.alerts)]

@@ -68,7 +68,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: Annotated[Annotated[int, Meta(ge=0)] | None, About(
         "Learning", "a whole number, 0 or more", "Seed for sampling and fitting (default 0).", "N")] = None
     time: Annotated[str | None, About(
-        "Learning", "a column", "When each row happened (default: the column that plainly is).", "COL")] = None
+        "Learning", "a column", "When each row happened (default: inferred).", "COL")] = None
 
     key: Annotated[tuple[str, ...], About(
         "Checking", "a list of columns", "What should identify a row. Rows that share it are repeats.",
@@ -151,6 +151,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def column(self, name: str) -> ColumnSettings:
         return self.columns.get(name, ColumnSettings())
+
+    def accepts(self, name: str, cause: Cause) -> bool:
+        """Whoever says how a column's blanks are written, or whether it is required, knows of its blanks."""
+        if (column := self.columns.get(name)) is None:
+            return False
+        knows_blanks = bool(column.missing) or column.required is False
+        return cause in column.accept or (cause is Cause.BLANK and knows_blanks)
 
     def given(self, *stages: Stage) -> dict[str, Any]:
         """The settings of these stages that are not at their defaults."""

@@ -154,19 +154,20 @@ class EntitySearch:
         shared = f"{_SHARED} * (1.0 + 1.0 / (peers.e{{m}} - 1.0 + {_PRIOR}))" if self.context else "0.0"
         weight = f"own.n{{m}} / (1.0 + own.n{{m}} * {shared})"
         others = f"(peers.s{{m}} - own.a{{m}}) / (peers.e{{m}} - 1.0 + {_PRIOR})"
+        sums = each("SUM(w{m}) AS weight{m}, SUM(w{m} * a{m}) AS actual{m}, SUM(w{m} * p{m}) AS expected{m}")
         return f"""WITH own AS (
             SELECT entity, thing, COUNT(*) AS own_rows, SUM(m{len(self.measures) - 1}) AS own_flagged,
                 {each("CAST(COUNT(m{m}) AS DOUBLE) AS n{m}, AVG(m{m}) AS a{m}")}
             FROM marks WHERE entity IS NOT NULL GROUP BY entity, thing
         ), peers AS (
-            SELECT thing, {each("CAST(COUNT(a{m}) AS DOUBLE) AS e{m}, SUM(a{m}) AS s{m}")} FROM own GROUP BY thing
+            SELECT thing, {each("CAST(COUNT(a{m}) AS DOUBLE) AS e{m}, SUM(a{m}) AS s{m}")}
+            FROM own GROUP BY thing
         ), compared AS (
             SELECT own.entity, own.own_rows, own.own_flagged,
                 {each(f"{weight} AS w{{m}}, own.a{{m}}, {others} AS p{{m}}")}
             FROM own JOIN peers ON own.thing = peers.thing
         ), totals AS (
-            SELECT entity, SUM(own_rows) AS entity_rows, SUM(own_flagged) AS flagged,
-                {each("SUM(w{m}) AS weight{m}, SUM(w{m} * a{m}) AS actual{m}, SUM(w{m} * p{m}) AS expected{m}")}
+            SELECT entity, SUM(own_rows) AS entity_rows, SUM(own_flagged) AS flagged, {sums}
             FROM compared GROUP BY entity
         ) SELECT * FROM totals ORDER BY entity_rows DESC, entity LIMIT {MOST_ENTITIES}"""
 
@@ -186,7 +187,7 @@ class EntitySearch:
         column = self.schema[measure.column]
         value = "blank" if measure.form == "blank" else quoted(column.show(measure.part, measure.code))
         label = column.name if measure.form == "blank" else column.label(measure.part)
-        return f"{label} is {value} in {as_percent(actual)} of its rows, against {as_percent(expected)} for {others}"
+        return f"{label} is {value} in {as_percent(actual)} of its rows, {against}"
 
 
 def entity_column(by: str) -> str:

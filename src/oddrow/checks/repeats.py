@@ -138,7 +138,7 @@ class RepeatSearch:
 
 
 def _by_nature(grouping: Grouping, rows: int) -> bool:
-    """Copying makes sets of one size, mostly pairs. Things that are merely alike come in sets of all sizes."""
+    """Copying makes sets of one size, mostly pairs. Things that are just alike come in sets of any size."""
     by_size = (
         grouping.sets.group_by("size")
         .agg(pl.col("sets").sum())

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from oddrow.outputs.outcome import Outcome
 
 CLOSED_PIPE = 141
-_CAUSES_SHOWN = 4
+_CAUSES_SHOWN, _CHANGES_SHOWN = 4, 20
 _ALERTS_SHOWN, _ENTITIES_SHOWN, _REPEATS_SHOWN = 20, 10, 5
 _PIPE_WIDTH = 400
 
@@ -97,7 +98,9 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
             [
                 *(str(row[name] + 1 if name == "row" else row[name]) for name in names),
                 f"{row['score']:.1f}" if abs(row["score"]) < 1e6 else f"{row['score']:.1e}",
-                "(not flagged) " * (not row["is_outlier"]) + row["reason"],
+                "(not flagged) " * (not row["is_outlier"])
+                + row["reason"]
+                + f" [and {row['rows'] - 1:,} more like it]" * (row["rows"] > 1),
             ]
             for row in highest.iter_rows(named=True)
         ]
@@ -109,7 +112,26 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
         say(f"Wrote {listed([*written])}", aside)
     elif summary.flagged > len(highest) and not aside:
         say("")
-        say(f"For the other {summary.flagged - len(highest):,}, add -o checked.csv or --report findings.html")
+        say(f"For all {summary.flagged:,}, add -o checked.csv or --report findings.html")
+
+
+def show_changes(
+    outcome: "Outcome", changes: Counter[tuple[str, str]], written: Sequence[str], aside: bool
+) -> None:
+    from oddrow.checks.wording import label, listed
+
+    title, flagged = outcome.headline()
+    say(title, aside)
+    say(f"{flagged}; {changes.total():,} cell{'s' * (changes.total() != 1)} changed", aside)
+    if changes:
+        rows = [
+            [f"{cells:,}", column, label(cause)]
+            for (column, cause), cells in changes.most_common(_CHANGES_SHOWN)
+        ]
+        show(["cells", "column", "what was wrong"], rows, right=(0,), aside=aside)
+    if written:
+        say("", aside)
+        say(f"Wrote {listed([*written])}", aside)
 
 
 def show_across(outcome: "Outcome", aside: bool) -> None:
@@ -134,7 +156,8 @@ def show_history(plan: "Plan", alerts: Sequence[Alert]) -> None:
         say(f"Expected to move on with {plan.schema.time}: {listed([*plan.schema.moving_by_name])}")
     if replay := plan.history and plan.history.replay:
         say(
-            f"Replayed {replay.periods:,} periods of {plan.schema.time}: {replay.alerted:,} would have raised an alert"
+            f"Replayed {replay.periods:,} periods of {plan.schema.time}: "
+            f"{replay.alerted:,} would have raised an alert"
         )
     elif plan.schema.time:
         say(f"The history has too few periods of {plan.schema.time} to replay")

@@ -56,7 +56,8 @@ class Sample:
         """Rows for each distinct value, but 0 for the values that mean a blank, and for markers."""
         values = self.cells.values
         if self.markers:
-            return np.where(is_blank(values) | is_marker(values, self.markers), 0, self.cells.counts)
+            text = self.cells.text
+            return np.where(is_blank(text) | is_marker(text, self.markers), 0, self.cells.counts)
         if self.cells.is_text:
             return np.where(is_blank(self.cells.text), 0, self.cells.counts)
         blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
@@ -128,6 +129,11 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
         raise NotImplementedError
 
     @property
+    def identifies(self) -> bool:
+        """Whether its cells name things one by one."""
+        return False
+
+    @property
     def example(self) -> str:
         """A usual cell, if the column knows one."""
         return ""
@@ -154,6 +160,10 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
     def unusual(self, new: bool) -> Cause:
         """What to call a level that is rare here, or was never seen."""
         return Cause.NEW if new else Cause.UNEXPECTED
+
+    def write(self, value: float, like: str) -> str:
+        """A value of the first feature as a cell, in the notation of the column and of the cell `like`."""
+        raise NotImplementedError
 
     def too(self, part: int, high: bool) -> Cause:
         """What to call a value that lies above or below the usual ones."""

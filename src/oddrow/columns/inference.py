@@ -58,6 +58,15 @@ def check_key_and_by(settings: Settings, names: Collection[str]) -> None:
     check_names([] if settings.by is None else [settings.by], names, "--by")
 
 
+def check_focus(settings: Settings, names: Collection[str], ignored: Collection[str]) -> None:
+    for name in settings.focus:
+        if name in ignored or name.startswith(OWN_PREFIX):
+            raise OddrowError(
+                f"--focus names the column {name!r}, which is ignored. Leave it out of one or the other."
+            )
+    check_names(settings.focus, names, "--focus")
+
+
 def modelled(names: Collection[str], settings: Settings) -> list[str]:
     """The columns to learn from, once the settings are found to make sense."""
     check_names(settings.types, names, "--type")
@@ -65,6 +74,7 @@ def modelled(names: Collection[str], settings: Settings) -> list[str]:
     check_names(settings.columns, names, "the setting columns")
     check_names(list(filter(None, [settings.time])), names, "--time")
     check_key_and_by(settings, names)
+    check_focus(settings, names, settings.ignore)
     for name, kind in settings.kinds.items():
         if kind not in KINDS:
             key = "--type" if name in settings.types else f"columns.{name}.type"

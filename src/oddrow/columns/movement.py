@@ -144,7 +144,7 @@ def _levels(column: Category, values: Floats, days: Floats, numbers: list[Floats
 
 
 def _changes_meaning(codes: Floats, numbers: Floats) -> bool:
-    """Whether levels are given new numbers as time passes, as flights are given new times and goods new prices."""
+    """Whether levels are given new numbers as time passes: flights new times, and goods new prices."""
     known = ~np.isnan(codes + numbers)
     levels, values = codes[known].astype(np.int64), numbers[known].clip(-1e100, 1e100)
 

@@ -124,7 +124,10 @@ class Run:
             places = pl.DataFrame({} if batch.lines is None else {"line": batch.lines})
             if batch.file is not None:
                 places = places.select(pl.lit(batch.file).alias("file"), pl.all())
-            each = Scored(batch, first, pl.DataFrame([*places, *rows]), _located(findings, places, first))
+            findings, changes = (
+                _located(each, places, first) for each in (findings, self.scorer.changes(checked, first))
+            )
+            each = Scored(batch, first, pl.DataFrame([*places, *rows]), findings, changes)
             return each, located(marks, batch.file, batch.lines)
 
         summary = Summary(self.scorer.plan.calibration.threshold)

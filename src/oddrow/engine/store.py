@@ -1,4 +1,4 @@
-"""The marks of a table on this machine: in memory while they are few, and then on disk, where DuckDB reads them."""
+"""The marks of a table on this machine: in memory while they are few, and then on disk for DuckDB."""
 
 import shutil
 import tempfile

@@ -174,8 +174,8 @@ class _Comparison:
         ):
             return None
         words = (
-            f"has a new value {quoted(new.text)} in {as_percent(share)} of rows, and never {self._level(old)}, "
-            f"which usually has {as_percent(old.usual)}"
+            f"has a new value {quoted(new.text)} in {as_percent(share)} of rows, "
+            f"and never {self._level(old)}, which usually has {as_percent(old.usual)}"
         )
         return self._alert(AlertCheck.RENAMED, new.rows, words)
 
@@ -210,7 +210,7 @@ class _Comparison:
     def _scale(self) -> Alert | None:
         if self._breached(Statistic.BEYOND) and self.moving:
             actual = float(np.nanmedian(self.cells.encoded))
-            words = f"is typically {rough(actual)}, too far from its recent {rough(self.moving.recent)} to have moved on"
+            words = f"is typically {rough(actual)}, too far from {rough(self.moving.recent)} to have moved on"
             return self._alert(AlertCheck.SCALE, self._filled, words)
         if not self._breached(Statistic.SIZE):
             return None

@@ -39,7 +39,7 @@ class Totals(NamedTuple):
 
     hours: Hours | None
     repeats: dict[str, Hours]
-    """For each grouping that has any, the rows that repeat an earlier one. With no time, all are in hour 0."""
+    """For each grouping that has any, the rows that repeat an earlier one: in hour 0 if there is no time."""
     reported: str
     """The grouping that an alert would be about."""
 

@@ -127,7 +127,7 @@ class Volume(msgspec.Struct, frozen=True):
         if self.by_hour and load.length == 1:
             usual, when = usual * self.by_hour[first % 24], f"the hour from {spell_instant(first / 24)}"
         if self.is_off(np.array(rows), np.array(usual)):
-            message = f"There {'is' if rows == 1 else 'are'} {counted(rows, 'row')} for {when}, usually {rough(round(usual))}"
+            message = f"The table has {counted(rows, 'row')} for {when}, usually {rough(round(usual))}"
             yield Alert(AlertCheck.ROWS, None, rows, message)
 
     def is_off(self, rows: Ints, usual: Floats) -> Bools:
@@ -142,7 +142,8 @@ def stale(load: Hours, time: str, end: float) -> Iterator[Alert]:
     if 2 * old > load.rows.sum():
         message = (
             f"{time} is no later than the history in {as_percent(old / load.rows.sum())} of rows: "
-            f"they are from {_dates(np.array(load.span) // 24)}, and it ends on {spell_instant(math.floor(end))}"
+            f"they are from {_dates(np.array(load.span) // 24)}, "
+            f"and it ends on {spell_instant(math.floor(end))}"
         )
         yield Alert(AlertCheck.STALE, time, old, message)
 

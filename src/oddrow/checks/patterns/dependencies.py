@@ -77,6 +77,7 @@ def _alert(given: SampledColumn, decided: SampledColumn, broken: Bools, usual: I
     right = np.flatnonzero(decided.encoded == usual[row[0]])[:1]
     message = (
         f"{decided.name} follows from {given.name}, but not in {decided.rows_in_words(rows)}, such as "
-        f"{quoted(decided.text(row)[0])} where {quoted(given.text(row)[0])} usually has {quoted(decided.text(right)[0])}"
+        f"{quoted(decided.text(row)[0])} where {quoted(given.text(row)[0])} "
+        f"usually has {quoted(decided.text(right)[0])}"
     )
     return Alert(AlertCheck.DEPENDENCY, decided.name, decided.in_table(rows), message)

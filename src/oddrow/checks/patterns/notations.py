@@ -44,7 +44,7 @@ def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
 
 
 def _number_notations(text: pl.Series) -> pl.Series:
-    """What changes a number's meaning. A cell that merely lacks the others' unit has no notation of its own."""
+    """What changes a number's meaning. A cell that merely lacks the others' unit counts as they do."""
     cell = pl.first()
     percent = pl.when(cell.str.contains("%", literal=True)).then(pl.lit("%"))
     currency = cell.str.extract(r"(\p{Sc})")
@@ -67,7 +67,7 @@ def _units(text: pl.Series) -> pl.Series:
 
 
 def _are_of_one_quantity(units: pl.Series) -> bool:
-    """Pounds among kilograms are a mixture. Durations and sizes of packs are given in whichever unit suits."""
+    """Pounds among kilograms are a mixture. Durations are given in whichever unit suits."""
     return len(units) == 2 and quantity(units[0]) == quantity(units[1]) is not None
 
 
@@ -115,7 +115,8 @@ def _is_explained(sample: Sampled, large: Bools, among: Bools) -> bool:
 def _two_units(cells: SampledColumn, factor: int, low: Floats, high: Floats) -> Alert:
     few, most = sorted((low, high), key=len)
     message = (
-        f"{cells.name} seems to mix two units, {factor:,} times apart: it is about {rough(float(np.median(few)))} in "
-        f"{cells.rows_in_words(len(few))}, and about {rough(float(np.median(most)))} in the others"
+        f"{cells.name} seems to mix two units, {factor:,} times apart: "
+        f"it is about {rough(float(np.median(few)))} in {cells.rows_in_words(len(few))}, "
+        f"and about {rough(float(np.median(most)))} in the others"
     )
     return Alert(AlertCheck.NOTATION, cells.name, cells.in_table(len(few)), message)
