@@ -90,6 +90,15 @@ def test_a_load_lists_its_repeats_but_alerts_only_to_more_than_the_history_had(d
     assert model.score(with_repeats(31, 1), key=["order_id"]).alerts["column"].to_list() == ["order_id"]
 
 
+def test_a_doubled_load_is_seen_where_many_rows_always_repeat(day):
+    def with_repeats(number):
+        return pl.concat([day(number), day(number).head(40 * (number % 5))])
+
+    model = oddrow.fit(pl.concat(map(with_repeats, range(30))), time="at")
+    assert model.score(with_repeats(31)).alerts.is_empty()
+    assert "repeat" in model.score(pl.concat([with_repeats(31)] * 2)).alerts["check"]
+
+
 def spent(ledger, card, factor):
     return ledger.with_columns(pl.col("amount") * pl.when(pl.col("card") == card).then(factor).otherwise(1))
 

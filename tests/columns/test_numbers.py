@@ -143,5 +143,7 @@ def test_a_range_below_zero_does_not_start_like_a_formula():
 
 
 def test_a_frame_may_hold_nulls_beside_markers():
-    table = pl.DataFrame({"level": [*map(str, range(100, 400, 3)), *["<5"] * 20, None]})
+    table = pl.DataFrame(
+        {"level": [*map(str, np.random.default_rng(0).normal(50, 9, 100).round(1)), *["<5"] * 20, None]}
+    )
     assert oddrow.schema(table).kinds == {"level": "number"}

@@ -180,10 +180,9 @@ class EntitySearch:
         if measure.form == "plain":
             return f"{measure.column} averages {rough(actual)}, against {rough(expected)} for {others}"
         actual, expected = (min(max(0, round(share, 9)), 1) for share in (actual, expected))
+        against = f"against {as_percent(expected)} for {others}"
         if measure.form == "flagged":
-            return (
-                f"{as_percent(actual)} of its rows are flagged, against {as_percent(expected)} for {others}"
-            )
+            return f"{as_percent(actual)} of its rows are flagged, {against}"
         column = self.schema[measure.column]
         value = "blank" if measure.form == "blank" else quoted(column.show(measure.part, measure.code))
         label = column.name if measure.form == "blank" else column.label(measure.part)

@@ -50,6 +50,11 @@ class Grouping(NamedTuple):
         size = self.sets["size"].cast(pl.Float64)
         return float((size * (size - 1) / 2 * self.sets["sets"]).sum())
 
+    def is_all_copies(self, rows: int) -> bool:
+        """Whether a table of so many rows is a smaller one, twice or more times over."""
+        size, sets = self.sets["size"].to_numpy(), self.sets["sets"].to_numpy()
+        return bool(sets.sum() >= _FEWEST_SETS and size @ sets == rows and np.gcd.reduce(size) > 1)
+
     def by_hour(self) -> Hours:
         rows = (pl.col("size") - 1) * pl.col("sets")
         hours = self.sets.group_by(pl.col("at_hour").fill_null(0)).agg(rows=rows.sum()).sort("at_hour")
@@ -122,7 +127,7 @@ class RepeatSearch:
             )
             if chance <= _BY_CHANCE:
                 return Repeats(self, loose, rows, 1 - chance)
-        if _are_all_copied(exact, rows):
+        if exact.is_all_copies(rows):
             return Repeats(self, exact, rows, 1.0)
         if exact.repeats and not _by_nature(exact, rows):
             chance = pairs_by_chance(self._hashes(sample.parsed, list(self.schema.kinds)), rows) / exact.pairs
@@ -145,13 +150,6 @@ def _by_nature(grouping: Grouping, rows: int) -> bool:
         .sort("sets", "size", descending=[True, False])
     )
     return bool((by_size["size"] * by_size["sets"])[1:].sum() > _BY_NATURE * rows)
-
-
-def _are_all_copied(grouping: Grouping, rows: int) -> bool:
-    size, sets = grouping.sets["size"], grouping.sets["sets"]
-    return bool(
-        sets.sum() >= _FEWEST_SETS and (size * sets).sum() == rows and np.gcd.reduce(size.to_numpy()) > 1
-    )
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ _BY_CHANCE = 30
 _TURNOVER = 2.0
 """How many times as much must be new in the later rows as when the rows are shuffled."""
 _MANY_LEVELS, _MOST_COMPARED = 20, 30
+_OPEN_LEVELS = 5
+"""A shorter list is a fixed one, even if it has gained a level."""
 _CHANGED = 0.05
 """The share of late rows, beyond chance, whose level has come to stand for something else."""
 _CALENDAR_NAMES = {"year", "yr", "fy", "month", "mon", "mnth", "quarter", "qtr", "week", "season", "period"}
@@ -136,7 +138,7 @@ def _levels(column: Category, values: Floats, days: Floats, numbers: list[Floats
         return Moving(name=column.name, recent=0)
     if len(column.levels) >= _MANY_LEVELS and any(_changes_meaning(values, own) for own in numbers):
         return Moving(name=column.name, recent=0, familiar=(0, -1))
-    if len(column.levels) > 2 and any(
+    if len(column.levels) >= _OPEN_LEVELS and any(
         _new_rows(codes, n) >= _TURNOVER * _new_rows(shuffled, n) + 10 for n in (1, 2)
     ):
         return Moving(name=column.name, recent=0, familiar=(0, len(column.levels) - 1))

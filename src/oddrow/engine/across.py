@@ -21,7 +21,7 @@ from oddrow.model.plan import Plan
 
 _FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.1, 2
 """An alert takes ten odd rows, and twice the history's share of them, plus 10%."""
-_UNSEEN_IN_ROWS = (AlertCheck.DEPENDENCY, AlertCheck.BURST, AlertCheck.LIMIT)
+_UNSEEN_IN_ROWS = (AlertCheck.BURST, AlertCheck.LIMIT)
 
 
 @dataclass(frozen=True)
@@ -124,10 +124,11 @@ class Across:
         if not repeats and history.volume and "exact" in history.repeats:
             # Where rows repeat by chance, the periods of the history show how many do.
             repeats = Repeats(self.marker.repeats, self._groupings[0], self.rows, 0.0)
-        if repeats and history.has_more_repeats(
-            repeats.grouping.name, repeats.grouping.repeats, repeats.table_rows
-        ):
-            yield repeats.alert(self.marks, history.usual_repeats(repeats.grouping.name))
+        if repeats:
+            grouping, usual = repeats.grouping, history.usual_repeats(repeats.grouping.name)
+            doubled = grouping.is_all_copies(self.rows) and usual < 0.5
+            if doubled or history.has_more_repeats(grouping.name, grouping.repeats, self.rows):
+                yield repeats.alert(self.marks, usual)
 
     def _added(self, history: History) -> Iterator[Alert]:
         settings = self.plan.settings
@@ -148,7 +149,9 @@ class Across:
         """A small load shows patterns by chance. Cells that the history truly lacked are odd to its model."""
         if (pattern.check, pattern.column) in history.had:
             return False
-        return pattern.check in _UNSEEN_IN_ROWS or 3 * self._blamed.get(pattern.column, 0) >= pattern.rows
+        either = pattern.check is AlertCheck.DEPENDENCY  # Its rows may be blamed on the other column.
+        odd = sum(rows for name, rows in self._blamed.items() if either or name == pattern.column)
+        return pattern.check in _UNSEEN_IN_ROWS or 3 * odd >= pattern.rows
 
     def _flagged(self, told: set[str | None]) -> Iterator[Alert]:
         """Far more odd rows than in the history, unless the alert of some column accounts for them."""

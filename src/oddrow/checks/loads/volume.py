@@ -91,14 +91,15 @@ class Volume(msgspec.Struct, frozen=True):
         ]
         expected = np.array(usual)[days % len(usual)]
         ratios = np.log((rows + 1) / (expected + 1))[rows > 0]
-        low, high = np.quantile(np.append(ratios, 0), [0.01, 0.99])
+        # Holidays are as quiet as a load that was cut short, so only common dips may widen the lower limit.
+        low, dip, high = np.quantile(np.append(ratios, 0), [0.01, 0.1, 0.99])
         least = float(np.clip(3 * (high - low), *_LEAST_EFFECT))
         by_hour = np.bincount(table.hours % 24, table.rows, 24) / table.rows.sum()
         hourly = step == 1 and len(table.hours) >= 4 * len(table.by_day[0])
         return cls(
             step,
             usual,
-            max(least, float(-WIDENING * low)),
+            max(least, float(-WIDENING * dip)),
             max(least, float(WIDENING * high)),
             _longest_run(rows[expected >= _SURE_ROWS] == 0)[1],
             by_hour.tolist() if hourly else [],

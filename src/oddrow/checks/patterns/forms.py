@@ -42,14 +42,16 @@ def second_forms(sample: Sampled, fewest: float) -> Iterator[Alert]:
 
 
 def _forms(text: pl.Series) -> pl.DataFrame:
-    """The commonest first. A number that has gained a digit keeps its form."""
+    """The commonest first. A run of digits or letters may be of any length."""
     shapes = exact_shapes(text)
-    frame = pl.DataFrame({"text": text, "shape": shapes, "form": shapes.str.replace_all("9+", "9")})
+    frame = pl.DataFrame(
+        {"text": text, "shape": shapes, "form": shapes.str.replace_all("9+", "9").str.replace_all("A+", "A")}
+    )
     forms = frame.group_by("form", maintain_order=True).agg(
         pl.first("text"),
         rows=pl.len(),
         codes=pl.n_unique("text"),
         digits=pl.col("shape").str.count_matches("9").median(),
-        fixed=pl.n_unique("shape") <= 3,
+        fixed=pl.n_unique("shape") <= 4,
     )
     return forms.sort("rows", descending=True, maintain_order=True)
