@@ -38,8 +38,8 @@ _SHARED = 0.1
 """The share of a measure's variance that is taken to be common to one entity's rows on one thing."""
 _LEAST_SPREAD = 0.15
 """Entities differ at least by this much of a standard deviation, however many rows they have."""
-_PLAIN = 3.0
-"""The score from which a difference is more than chance."""
+_PLAIN, _FEWEST_PEERS = 3.0, 10
+"""The score from which a difference is more than chance, among enough entities to tell."""
 
 SCHEMA = {"rows": pl.Int64, "flagged": pl.Int64, "score": pl.Float64, "reason": pl.String}
 
@@ -132,8 +132,9 @@ class EntitySearch:
             (scores**2 - [[2 * math.log(sorts.count(sort))] for sort in sorts]).clip(scores**2 / 4)
         )
         oddest, rows = scores.argmax(axis=0), found["entity_rows"].cast(pl.Int64)
+        plain = _PLAIN if len(found) >= _FEWEST_PEERS else 0
         reasons = [
-            f"{'nothing stands out; ' * bool(scores[m, e] < _PLAIN)}"
+            f"{'nothing stands out; ' * bool(scores[m, e] < plain)}"
             f"{self._reason(self.measures[m], actual[m, e], expected[m, e])} ({counted(count, 'row')})"
             for e, (m, count) in enumerate(zip(oddest.tolist(), rows, strict=True))
         ]
