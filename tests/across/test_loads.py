@@ -105,6 +105,17 @@ def test_a_swap_of_numbers_that_are_much_alike_is_seen_in_their_order():
     assert checks(oddrow.fit(table.head(2500)).score(load)) == {("swapped", "net"), ("swapped", "gross")}
 
 
+def test_a_small_level_among_thousands_is_noticed_if_its_new_name_has_another_form():
+    vendors = np.random.default_rng(0).integers(1000, 3000, 21_000).astype(str)
+    table = pl.DataFrame({"vendor_id": vendors, "amount": np.random.default_rng(1).lognormal(4, 1, 21_000)})
+    model, load = oddrow.fit(table.head(20_000)), table.tail(1000)
+    assert checks(model.score(load)) == set()
+    renamed = load.with_columns(
+        vendor_id=pl.when(pl.int_range(1000) < 20).then(pl.lit("V-17")).otherwise("vendor_id")
+    )
+    assert checks(model.score(renamed)) == {("new", "vendor_id")}
+
+
 def test_a_day_that_is_missing_from_a_week_is_named(model, day):
     [alert] = model.score(pl.concat(day(n) for n in range(98, 105) if n != 100)).alerts.to_dicts()
     assert (alert["check"], alert["column"]) == ("skipped", "at")

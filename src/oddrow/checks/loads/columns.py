@@ -196,6 +196,9 @@ class _Comparison:
         if self._breached(Statistic.NEWCOMER):
             words = f"has a single new value, {quoted(self.cells.commonest(self._unknown).text)},"
             return self._share(AlertCheck.NEW, Statistic.NEWCOMER, words)
+        if self._breached(Statistic.STRAY):
+            words = f"has a malformed value, {quoted(self.cells.commonest(self.cells.misfit).text)},"
+            return self._share(AlertCheck.NEW, Statistic.STRAY, words)
         return None
 
     def _lost(self) -> Alert | None:

@@ -48,7 +48,7 @@ class Limits(msgspec.Struct, frozen=True, array_like=True):
     high: float
 
     @classmethod
-    def learn(cls, measured: Measured) -> Self | None:
+    def learn(cls, measured: Measured, effect: float = LEAST_EFFECT) -> Self | None:
         known = ~np.isnan(measured.values)
         if not known.any():
             return None
@@ -58,9 +58,7 @@ class Limits(msgspec.Struct, frozen=True, array_like=True):
             # One bad day in the history must not put "all" or "none" within the limits.
             below, above = min(below, usual - least / 2), min(above, (most + _ALL) / 2 - usual)
         unsure = 2 * float(np.median(measured.errors[known])) / math.sqrt(known.sum())
-        return cls(
-            usual, usual - max(below, LEAST_EFFECT) - unsure, usual + max(above, LEAST_EFFECT) + unsure
-        )
+        return cls(usual, usual - max(below, effect) - unsure, usual + max(above, effect) + unsure)
 
     def above(self, measured: Measured) -> Bools:
         return np.asarray(measured.values - ERRORS * measured.errors > self.high)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from oddrow.checks.loads.limits import Limits, Measured, share_of
+from oddrow.checks.loads.limits import LEAST_EFFECT, Limits, Measured, share_of
 from oddrow.checks.loads.periods import Periods
 from oddrow.checks.loads.statistics import Statistic, Statistics, late_levels, measure
 from oddrow.checks.sampled import Sampled, SampledColumn
@@ -20,6 +20,8 @@ _MOST_LEVELS, _LEAST_SHARE = 30, 0.01
 _MOST_ORDERED = 24
 """Numbers that are compared in pairs."""
 _USUALLY = 0.7
+_LEAST = {Statistic.STRAY: 0.1}
+"""From 0% to 1%."""
 _SLOW = 0.1
 """The share of rows whose level is new after a third of the history. Below it, all are not new for years."""
 MISSED_ROWS = 8
@@ -87,7 +89,11 @@ class Measurements:
 
     def _limits(self, periods: Bools) -> dict[str, dict[Statistic, Limits]]:
         return {
-            name: {key: limits for key, own in found.items() if (limits := Limits.learn(own.take(periods)))}
+            name: {
+                key: limits
+                for key, own in found.items()
+                if (limits := Limits.learn(own.take(periods), _LEAST.get(key, LEAST_EFFECT)))
+            }
             for name, found in self.statistics.items()
         }
 
@@ -133,6 +139,10 @@ def breaches(statistic: Statistic, limits: Limits, measured: Measured, moves: bo
         # New levels are what such a column is for, but a slow turnover does not replace all the old ones.
         slow = share_of(limits.usual) < _SLOW
         return np.asarray(slow & limits.above(measured) & (measured.values == np.pi / 2))
+    if statistic is Statistic.STRAY:
+        # Its form already sets such a value apart, so it need only be too common for a slip of the hand.
+        rows = np.sin(measured.values) ** 2 / (2 * measured.errors) ** 2
+        return np.asarray(limits.above(measured._replace(errors=0 * rows)) & (rows.round() >= MISSED_ROWS))
     if statistic is Statistic.LENGTH:
         return limits.below(measured)
     both = statistic in (Statistic.BLANK, Statistic.LEADER, Statistic.SIZE, Statistic.NEGATIVE)

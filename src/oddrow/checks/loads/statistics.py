@@ -25,6 +25,8 @@ class Statistic(StrEnum):
     NEW = "new"
     NEWCOMER = "newcomer"
     """Rows with the commonest new level."""
+    STRAY = "stray"
+    """Rows with the commonest cell that is misspelt or malformed, in a category."""
     LEADER = "leader"
     """Rows with the history's commonest level."""
     LENGTH = "length"
@@ -59,6 +61,9 @@ def measure(cells: SampledColumn, periods: Periods, moving: Moving | None, new: 
         found[Statistic.NEW] = periods.share(new, filled)
         found[Statistic.NEWCOMER] = Measured.share(
             periods.most_alike(_codes(cells), new), periods.rows(filled)
+        )
+        found[Statistic.STRAY] = Measured.share(
+            periods.most_alike(_codes(cells), cells.misfit), periods.rows(filled)
         )
         if not moving:
             found[Statistic.LEADER] = periods.share(cells.encoded == 0, filled)
