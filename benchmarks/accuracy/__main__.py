@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import oddrow
-from benchmarks.accuracy import ablation, cells, everyday, flags, ranking
+from benchmarks.accuracy import ablation, cells, everyday, flags, loads, ranking
 from benchmarks.tables import show
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "flags": flags.run,
     "cells": cells.run,
     "ablation": ablation.run,
+    "loads": loads.run,
 }
 
 

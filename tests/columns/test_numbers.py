@@ -140,3 +140,10 @@ def test_spellings_of_one_unit_are_one_unit_but_another_unit_is_not(types):
 def test_a_range_below_zero_does_not_start_like_a_formula():
     longitudes = np.r_[74.0, np.random.default_rng(0).normal(-74, 0.1, 500)]
     assert oddrow.scan(pl.DataFrame({"x": longitudes})).rows["expected"][0].startswith("from -74.")
+
+
+def test_a_frame_may_hold_nulls_beside_markers():
+    table = pl.DataFrame(
+        {"level": [*map(str, np.random.default_rng(0).normal(50, 9, 100).round(1)), *["<5"] * 20, None]}
+    )
+    assert oddrow.schema(table).kinds == {"level": "number"}
