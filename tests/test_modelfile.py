@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -84,10 +85,12 @@ def test_every_array_is_checked_for_numbers_and_for_its_length(example, method, 
         pl.read_csv(example, columns=["country", "items", "amount", "weight_kg"], infer_schema=False), method
     ).save(path := tmp_path / "model")
     document = container.read(path, layout.FORMAT)
+    # Reference scores, a judge's trees, gaps and forms may be any number.
+    lists = r'"(?:reference|roots|gaps)": "(\w+)"|"forms": \{(.*?)\}'
+    free = set(re.findall(r"array\d+", str(re.findall(lists, json.dumps(document.model)))))
     for name, array in document.arrays.items():
         spoilt = [np.full_like(array, np.inf)] if array.dtype.kind == "f" and array.size else []
-        # The reference scores alone may be any number.
-        spoilt += [array[:-1]] * (len(array) > 1 and name != document.model["calibration"]["reference"])
+        spoilt += [array[:-1]] * (len(array) > 1 and name not in free)
         for each in spoilt:
             container.write(path, document._replace(arrays=document.arrays | {name: each}))
             with pytest.raises(oddrow.OddrowError, match="damaged"):

@@ -14,6 +14,9 @@ from training.examples import Examples
 
 _SHORT_TABLE = 500
 """Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
+_SIMULATED, _CONTRADICTIONS = 3, 12
+"""Real tables have errors of their own among their negatives, and contradictions most of all. So simulated
+tables count for more, or the judge would leave a plain contradiction in a tidy table alone."""
 _RISING = (
     "evidence", "node evidence", "marginal evidence", "relation evidence", "past the last bin", "plain z",
     "log z", "plain reach", "log reach", "plain gap", "log gap", "plain gap to bulk", "log gap to bulk",
@@ -37,8 +40,9 @@ def fit(examples: list[Examples], seed: int) -> Judges:
 
 
 def _weights(examples: Examples) -> pl.Series:
-    """A simulated table has no errors of its own among its negatives, so its cells count double."""
-    table = 2 if examples.table.startswith("simulated") else 1
+    table = 1
+    if examples.table.startswith("simulated"):
+        table = _CONTRADICTIONS if examples.setting in ("contradictions", "strangers") else _SIMULATED
     return examples.cells["weight"].cast(pl.Float64) * table * _SHORT_TABLE / max(examples.rows, _SHORT_TABLE)
 
 

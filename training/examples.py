@@ -26,7 +26,7 @@ from oddrow.settings import Settings
 from oddrow.tables import open_table
 from training.planting import Planter
 from training.simulated import Simulation
-from training.slips import CONTRADICTIONS, FILLERS, TYPING
+from training.slips import CONTRADICTIONS, FILLERS, STRANGERS, TYPING
 
 REAL = (
     "untouched", "scattered", "scattered", "scattered", "habit", "habit", "habit", "dense", "careless",
@@ -36,9 +36,9 @@ SIMULATED = (
     "scattered",
     "contradictions",
     "contradictions",
-    "contradictions",
+    "strangers",
+    "strangers",
     "habit",
-    "careless",
     "minority",
     "small",
 )
@@ -106,6 +106,8 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
         planter.minority()
     if setting in ("dense", "careless"):
         planter.scatter(share(0.04, 0.4), rows, TYPING if setting == "careless" else ())
+    elif setting == "strangers":
+        planter.scatter(share(0.005, 0.04), rows, [slip for sort in STRANGERS.values() for slip in sort])
     elif setting == "contradictions":
         planter.scatter(share(0.003, 0.04), rows, CONTRADICTIONS)
     elif setting == "habit" or (setting in ("new rows", "small") and planter.rng.random() < 0.35):
@@ -118,11 +120,10 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
 
 def _examples(name: str, planter: Planter, setting: str, rng: Generator) -> Examples | None:
     table = planter.frame()
+    is_new = setting == "new rows" or (setting == "strangers" and rng.random() < 0.7)
     # New rows are the table's last ones or random ones, and their history has no planted slips.
     order = np.arange(len(table)) if rng.random() < 0.5 else rng.permutation(len(table))
-    learned, judged = (
-        np.split(order, [len(order) * 2 // 3]) if setting == "new rows" else (order, np.arange(len(table)))
-    )
+    learned, judged = np.split(order, [len(order) * 2 // 3]) if is_new else (order, np.arange(len(table)))
     _plant(planter, setting, judged)
     table = planter.frame()
 
@@ -133,7 +134,7 @@ def _examples(name: str, planter: Planter, setting: str, rng: Generator) -> Exam
         return None
     conditionals = learn_conditionals(replace(parsed.encoded, table_rows=len(history)))
     witnesses = [kind.learn(Scene(schema, conditionals, parsed)) for kind in get_args(AnyWitness)]
-    if setting == "new rows":
+    if is_new:
         schema = inference.for_new_rows(schema, _batch(table[judged]), Settings())
     scene = Scene(schema, conditionals, schema.parse(_batch(table[judged])))
     cells = measure(witnesses, scene, *suspects(witnesses, scene, schema.kinds))

@@ -177,7 +177,8 @@ class Planter:
         return "digits" if np.isfinite(self._all_values(column)[:200]).mean() > 0.5 else "text"
 
     def _slip(self, column: Column, favoured: Collection[Slip], times: float) -> Slip:
-        options = slips.SLIPS[self._sort(column)]
+        strangers = slips.STRANGERS[self._sort(column)]
+        options = strangers if strangers.keys() <= {*favoured} else slips.SLIPS[self._sort(column)]
         weights = np.array([w * (times if slip in favoured else 1) for slip, w in options.items()], float)
         return list(options)[self.rng.choice(len(options), p=weights / weights.sum())]
 

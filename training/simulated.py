@@ -20,7 +20,8 @@ class Simulation:
     def table(self) -> pl.DataFrame:
         kinds: dict[Callable[[], list[str]], float] = {
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
-            self.formula: 1.2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
+            self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
+            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
@@ -106,6 +107,24 @@ class Simulation:
             [self.rng.uniform(0, longest, self.rows), self.rng.exponential(longest / 3, self.rows)]
         )
         return self._dated(self._one_of(self.days) + waits.astype(int) + self.rng.integers(2))
+
+    def moment(self) -> list[str]:
+        """On working days, in working hours."""
+        days = 7 * self.rng.integers(self.rng.integers(10, 150), size=self.rows) + self.rng.integers(
+            5, size=self.rows
+        )
+        minutes = self.rng.integers(60 * self.rng.integers(7, 10), 60 * self.rng.integers(16, 21), self.rows)
+        return [
+            f"{date(2018, 1, 1) + timedelta(days=day)} {minute // 60:02}:{minute % 60:02}"
+            for day, minute in zip(days.tolist(), minutes.tolist(), strict=True)
+        ]
+
+    def choices(self) -> list[str]:
+        options = [self._word() for _ in range(self.rng.integers(3, 7))]
+        return [";".join(self.rng.choice(options, self.rng.integers(1, 4), False)) for _ in range(self.rows)]
+
+    def flag(self) -> list[str]:
+        return self._named(self._skewed(2))
 
     def code(self) -> list[str]:
         """Of one form or of several, some of them rare: plates, part numbers, addresses."""

@@ -286,6 +286,32 @@ def date_filler(place: Place) -> str:
     return _pick(place.habit, _DATE_FILLERS)
 
 
+def near_miss(place: Place) -> str:
+    """Too little to stand out, unless other columns fix the value."""
+    factor = place.rng.uniform(1.08, 1.8) ** _pick(place.rng, (1, -1))
+    return place.write(round(place.value * factor, len(place.text.partition(".")[2])), place.text)
+
+
+def odd_moment(place: Place) -> str:
+    """At night, or at the weekend."""
+    day = date(1970, 1, 1) + timedelta(days=place.value // 1)
+    if ":" in place.text and place.rng.random() < 0.5:
+        return f"{day} {place.rng.integers(5):02}:{place.rng.integers(60):02}"
+    return str(day + timedelta(days=_pick(place.rng, (5, 6)) - day.weekday())) + place.text[10:]
+
+
+def foreign_word(place: Place) -> str:
+    word = "".join(_pick(place.rng, "etaoinshrdlucmfp") for _ in range(place.rng.integers(2, 12)))
+    return f"{place.text};{word}" if any(";" in cell for cell in place.column[:50]) else word
+
+
+STRANGERS: dict[str, dict[Slip, float]] = {
+    "number": {near_miss: 1},
+    "datetime": {odd_moment: 1},
+    "text": {foreign_word: 1},
+    "digits": {foreign_word: 1},
+}
+"""Slips that only an exact structure shows. They are planted in simulated tables alone."""
 FILLERS = {zero, number_filler, nines, word_filler, date_filler}
 
 HABITS = FILLERS | {power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month}

@@ -61,8 +61,7 @@ def test_sure_suggestions_are_applied_and_logged_and_all_else_is_as_given(run, t
 
 def test_typed_columns_keep_their_types(run, typed):
     typed.write_parquet("in.parquet")
-    run("fit", "in.parquet", "-o", "model")
-    run("clean", "in.parquet", "--model", "model", "-o", "out.parquet")
+    run("clean", "in.parquet", "-o", "out.parquet")
     cleaned = pl.read_parquet("out.parquet")
     assert cleaned.schema == typed.schema
     assert (cleaned["price"][1], cleaned["day"][2], cleaned["weight"].null_count()) == (
@@ -71,6 +70,17 @@ def test_typed_columns_keep_their_types(run, typed):
         20,
     )
     assert oddrow.scan(typed).cleaned().equals(cleaned)
+
+
+def test_new_rows_are_cleaned_by_a_saved_model(run, typed):
+    typed[40:].write_csv("history.csv")
+    typed[:2].write_csv("new.csv")
+    run("fit", "history.csv", "-o", "model")
+    run("clean", "new.csv", "--model", "model", "-o", "out.csv")
+    assert pl.read_csv("out.csv").select(pl.col("city").first(), pl.col("price").last()).row(0) == (
+        "Windhoek",
+        113.46,
+    )
 
 
 def test_an_identifier_is_flagged_but_not_changed_to_a_near_one(typed):

@@ -2,13 +2,14 @@
 
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
 
 ODDROW = [sys.executable, "-m", "oddrow"]
 

@@ -1,5 +1,6 @@
 """Dates and times as they are typed, and what can be odd about them."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -81,8 +82,8 @@ def test_an_order_that_nothing_settles_is_an_error_that_names_the_option():
     [
         ("2024-03-05 03:10", "the time of paid is 03:10; usually 08:"),
         ("2024-03-10 11:00", "the weekday of paid is Sunday"),
-        ("1924-03-05 11:00", "paid is 1924-03-05 11:00; usually 2024-01"),
-        ("2204-03-05 11:00", "paid is 2204-03-05 11:00; usually 2024-01"),
+        ("1924-03-05 11:00", "paid is 1924-03-05 11:00, probably a mistyped date: 2024-03-05 11:00"),
+        ("2204-03-05 11:00", "paid is 2204-03-05 11:00, probably a mistyped date: 2024-03-05 11:00"),
         ("2024-02-30 11:00", 'paid is "2024-02-30 11:00"; not a date or time'),
     ],
 )
@@ -112,7 +113,7 @@ def test_shipping_long_before_ordering_is_found():
     table = pl.DataFrame({"ordered": ordered, "shipped": ordered + delay}).cast(pl.Int32).cast(pl.Date)
     found = oddrow.scan(table).rows
     assert found["is_outlier"].arg_true().to_list() == [0]
-    assert " given " in found["reason"][0]
+    assert re.search("after shipped|before ordered", found["reason"][0])
 
 
 @pytest.fixture(scope="module")

@@ -108,7 +108,7 @@ def test_a_wrong_declaration_is_refused(options, message):
         ("postcode", "B123-4", "the shape A999 999AA", "others have the shape"),
         ("email", "user.example.com", "the shape name@domain", "others have the shape"),
         ("card", "4111", None, "others have the shape"),
-        ("comment", "please call " * 400, None, "the length of comment"),
+        ("comment", "please call " * 400 + "me", None, "the length of comment"),
     ],
 )
 def test_a_cell_that_does_not_fit_is_a_finding(model, column, cell, expected, words):

@@ -111,9 +111,11 @@ def test_a_row_that_is_odd_only_as_a_whole_says_so_and_names_its_main_columns():
 
 def test_a_second_wrong_cell_is_named(table_t):
     row = table_t.head(1).with_columns(amount=1e9, items=pl.lit("many"))
-    assert (
-        oddrow.fit(table_t).score(row).rows["reason"][0] == 'items is "many"; not a number. Also odd: amount'
-    )
+    result = oddrow.fit(table_t).score(row)
+    first, second = result.findings.to_dicts()
+    assert {first["column"], second["column"]} == {"amount", "items"}
+    assert 'items is "many"; not a number' in result.findings["reason"]
+    assert result.rows["reason"][0] == f"{first['reason']}. Also odd: {second['column']}"
 
 
 def test_a_wrong_cell_does_not_make_its_neighbours_look_wrong(example_result):

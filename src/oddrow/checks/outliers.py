@@ -20,14 +20,17 @@ _DIFFUSE = 0.35
 """A row is odd as a whole if its oddest cell has under about a third of its surprise."""
 
 
-def blamed(rows: Rows) -> Findings:
-    """A finding for each row's most blamed cell, and for any other that is odd in its own right."""
+def blamed(rows: Rows, beside_misfits: bool) -> Findings:
+    """A finding for each row's most blamed cell, and for any other that is odd in its own right.
+
+    `beside_misfits`, a row's misfits have findings already and take the place of its most blamed cell.
+    """
     attribution = Attribution(rows)
     surprise, ranking = attribution.surprise, attribution.ranking
     judged = np.array([not rows.focus or column.name in rows.focus for column in rows.schema.by_name])
     first = ranking[judged[ranking].argmax(axis=0), np.arange(len(rows))]
     misfit = np.zeros(surprise.shape, dtype=bool)
-    for place, column in enumerate(rows.schema.by_name):
+    for place, column in enumerate(rows.schema.by_name if beside_misfits else ()):
         misfit[place, misfit_rows(column, rows.parsed.columns[column.name])] = True
     chosen = (surprise >= ODD) & ~misfit & judged[:, None]
     chosen[first, np.arange(len(rows))] |= ~misfit[judged].any(axis=0)
@@ -55,7 +58,7 @@ class Outliers(Check, frozen=True):
         if not len(above := np.flatnonzero(rows.scores > rows.calibration.threshold)):
             return Findings.listing([])
         # Whether a row is odd in the columns of the focus is decided with all columns in view.
-        found = blamed(replace(rows.take(above), focus=()))
+        found = blamed(replace(rows.take(above), focus=()), beside_misfits=True)
         return found.replace(row=above[found["row"]])
 
     def describe(self, rows: Rows, findings: list[Finding]) -> Iterator[Statement]:

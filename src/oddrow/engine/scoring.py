@@ -126,7 +126,7 @@ class BatchScorer:
         return [list(row) for _, row in groupby(described, lambda each: each.finding.row)]
 
     def _oddest_cells(self, rows: Rows, places: Ints) -> Findings:
-        found = blamed(rows.take(places))
+        found = blamed(rows.take(places), beside_misfits=False)
         found = found.replace(row=places[found["row"]], check=Outliers.name())
         # A judge has seen these cells, and did not think them slips.
         judged = not any(isinstance(check, Outliers) for check in self.plan.checks)

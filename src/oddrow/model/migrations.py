@@ -64,6 +64,7 @@ def _thresholds_as_a_judge(features: int, columns: int) -> tuple[dict[str, Any],
         "distance_weight": 0.25,
         "least_log_odds": -4.0,
         "most_pooled": 0.95,
+        "hopeless": -7.0,
     }
     return check, arrays
 

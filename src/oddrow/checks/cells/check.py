@@ -21,7 +21,9 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
 
-_ROWS_AT_A_TIME, _ROWS_FOR_PRIORS = 16_384, 3000
+_ROWS_AT_A_TIME, _ROWS_FOR_PRIORS = 32_768, 3000
+_HOPELESS = -7.0
+"""Log odds of one in a thousand, at which a cell is no longer worth the judge's later trees."""
 
 
 class Slips(Check, frozen=True):
@@ -34,6 +36,7 @@ class Slips(Check, frozen=True):
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
     most_pooled: float = 0.95
+    hopeless: float = _HOPELESS
 
     @classmethod
     def learn(cls, sample: Rows, settings: Settings) -> Self | None:
@@ -44,7 +47,7 @@ class Slips(Check, frozen=True):
         if len(scene) > _ROWS_FOR_PRIORS:
             scene = scene.take(np.arange(0, len(scene), len(scene) // _ROWS_FOR_PRIORS))
         cells = measure(witnesses, scene, *suspects(witnesses, scene, scene.schema.kinds))
-        log_odds = judges.slip.log_odds(cells.measurements, len(cells))
+        log_odds = judges.slip.log_odds(cells.measurements, len(cells), _HOPELESS)
         priors = judges.dirt_weight * dirt(
             log_odds, cells.columns, np.ones(len(cells)), len(scene), len(scene.schema.columns)
         )
@@ -78,7 +81,7 @@ class Slips(Check, frozen=True):
         cells = measure(
             self.witnesses, scene, *suspects(self.witnesses, scene, rows.focus or rows.schema.kinds)
         )
-        log_odds = self.judges.slip.log_odds(cells.measurements, len(cells))
+        log_odds = self.judges.slip.log_odds(cells.measurements, len(cells), self.hopeless)
         log_odds += self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
         log_odds = self._pooled(log_odds + np.take(self.priors, cells.columns), cells)
         kept = log_odds > self.least_log_odds

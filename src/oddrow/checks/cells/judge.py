@@ -13,6 +13,7 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.compiled import kernel
 
 FEATURE, LEFT, RIGHT, MISSING = range(4)
+_FIRST_TREES = 50
 _USUAL_SHARE = 0.01
 """Of rows with a slip, in the middle of the tables that the judge is trained on."""
 
@@ -40,12 +41,15 @@ class Judge(msgspec.Struct, frozen=True, eq=False):
         ):
             raise ValueError("the judge's trees lead nowhere")
 
-    def log_odds(self, measurements: Mapping[str, NDArray[Any]], cells: int) -> Floats:
+    def log_odds(
+        self, measurements: Mapping[str, NDArray[Any]], cells: int, hopeless: float = -np.inf
+    ) -> Floats:
+        """Each tree mends those before it. A cell that is `hopeless` after some is spared the rest."""
         table = np.full((cells, len(self.names)), np.nan, np.float32)
         for place, name in enumerate(self.names):
             if name in measurements:
                 table[:, place] = measurements[name]
-        return _leaves(table, self.roots, self.nodes, self.values)
+        return _leaves(table, self.roots, self.nodes, self.values, hopeless)
 
 
 class Judges(msgspec.Struct, frozen=True, eq=False):
@@ -96,10 +100,13 @@ def _leaves(
     roots: NDArray[np.int32],
     nodes: NDArray[np.int32],
     values: NDArray[np.float32],
+    hopeless: float,
 ) -> Floats:
     total = np.zeros(len(table))
     for i in range(len(table)):
-        for node in roots:
+        for tree, node in enumerate(roots):
+            if total[i] < hopeless and tree >= _FIRST_TREES:
+                break
             while nodes[node, FEATURE] >= 0:
                 value = table[i, nodes[node, FEATURE]]
                 node = nodes[node, LEFT + (value > values[node]) + 2 * (value != value)]

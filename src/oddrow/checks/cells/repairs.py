@@ -1,5 +1,6 @@
 """Trying each candidate in its row, so that a judge can say which is the true value."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -65,7 +66,9 @@ def try_repairs(witnesses: Sequence[Witness], scene: Scene, slips: Measured, sus
     given = [
         own.text(columns[place], cell) for place, cell in zip(places.tolist(), cells.tolist(), strict=True)
     ]
-    measurements["edits"] = np.array(list(map(OSA.distance, given, texts)), np.float32)
+    measurements["edits"] = np.array(
+        list(map(OSA.distance, map(_bare, given), map(_bare, texts))), np.float32
+    )
     return Trials(cells, texts, sorts, measurements)
 
 
@@ -97,6 +100,11 @@ def compared(trials: Trials, slip: Judge) -> dict[str, NDArray[np.float32]]:
         "candidates": np.bincount(cells)[cells],
     }
     return measurements | {name: values.astype(np.float32) for name, values in added.items()}
+
+
+def _bare(text: str) -> str:
+    """Without the final zeros that some formats write and others do not."""
+    return re.sub(r"(?<=\d)(?:([.,]\d*[1-9])|[.,])0+$", r"\1", text)
 
 
 def _shares(log_weights: Floats, cells: Ints) -> Floats:

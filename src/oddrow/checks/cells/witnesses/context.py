@@ -63,7 +63,8 @@ class Context(Witness, frozen=True):
         }
         if usual := self.ragged.get(column.name):
             elsewhere = np.array(
-                [levels for name, levels in self.ragged.items() if name != column.name] or [usual]
+                [levels for name, levels in self.ragged.items() if name != column.name and max(levels) > 0]
+                or [usual]
             )
             for tail, own, typical in zip(_TAILS, usual, np.mean(np.log1p(elsewhere), axis=0), strict=True):
                 measured |= {f"column evidence {tail}": own, f"table evidence {tail}": typical}

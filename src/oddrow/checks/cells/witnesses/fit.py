@@ -81,7 +81,7 @@ class Fit(Witness, frozen=True):
             "kind": _KINDS.index(column.kind()),
             "identifiers": getattr(column, "identifiers", getattr(column, "identifier", False)),
             "free text": getattr(column, "free", False),
-            "columns": np.log(len(scene.schema.columns)),
+            "columns": np.log(len({c.name for c, _ in scene.schema.parts})),
         }
         if (census := self.columns.get(column.name)) is None:
             return measured

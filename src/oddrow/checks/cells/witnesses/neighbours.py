@@ -126,8 +126,7 @@ class Neighbours(Witness, frozen=True):
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
         if not isinstance(column, Category) or column.name not in self.crowding:
             return None
-        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
-        cells = cells.distinct() if cells.index is None else cells
+        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells.distinct()
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
             words.counts.get(level or "", 0) <= rare

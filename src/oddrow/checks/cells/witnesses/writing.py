@@ -9,6 +9,7 @@ from oddrow.checks.cells import forms
 from oddrow.checks.cells.forms import FORMS
 from oddrow.checks.cells.scene import RARE, Measurements, Scene, Tally, Witness, log_share
 from oddrow.columns.base import Column, Measure
+from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Ints
 
 _FLAWS = {"padded": forms.PADDED, "double space": forms.DOUBLE_SPACE, "broken": forms.BROKEN}
@@ -56,7 +57,11 @@ class Writing(Witness, frozen=True):
             return None
         written = scene.forms(column)
         suspect = np.zeros(written.shape[1], dtype=bool)
-        for habit, keys in zip(style.habits, written, strict=False):
+        # Codes are held to their shape, which may leave a serial number room to grow.
+        shaped = isinstance(column, Text) and column.shape is not None
+        for form, (habit, keys) in enumerate(zip(style.habits, written, strict=False)):
+            if shaped and form != forms.CASE:
+                continue
             rare = habit.rows.rows <= RARE * style.rows / 2
             if style.rows - habit.rows.rows[~rare].sum() <= 2 * RARE * style.rows:
                 suspect |= habit.rows.others(keys) < RARE * style.rows / 2
