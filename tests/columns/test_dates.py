@@ -148,6 +148,11 @@ def test_being_later_is_no_finding_given_another_column():
     assert oddrow.fit(month(10)).score(month(11)).rows["is_outlier"].sum() <= 2
 
 
+def test_a_column_with_a_marker_may_have_nulls_too():
+    cells = [f"2024-03-{day:02}" for day in range(1, 29)] * 3 + ["open"] * 20 + [None]
+    assert oddrow.schema(pl.DataFrame({"paid": cells})).kinds == {"paid": "datetime"}
+
+
 @pytest.mark.parametrize("marker", ["9999-12-31", "open", "0000-00-00"])
 @pytest.mark.parametrize("share", [0.03, 0.7])
 def test_a_repeated_marker_is_a_level_beside_the_dates(office, marker, share):

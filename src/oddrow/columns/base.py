@@ -56,7 +56,8 @@ class Sample:
         """Rows for each distinct value, but 0 for the values that mean a blank, and for markers."""
         values = self.cells.values
         if self.markers:
-            return np.where(is_blank(values) | is_marker(values, self.markers), 0, self.cells.counts)
+            text = self.cells.text
+            return np.where(is_blank(text) | is_marker(text, self.markers), 0, self.cells.counts)
         if self.cells.is_text:
             return np.where(is_blank(self.cells.text), 0, self.cells.counts)
         blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
