@@ -182,6 +182,7 @@ class RBM(Part):
     offset: Finite
     curves: dict[str, Any]
     """A record of the fit, which scoring does not read."""
+    above: "RBM | None"
 
 
 class LevelCoding(Part, tag="levels"):

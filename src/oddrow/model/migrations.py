@@ -23,6 +23,8 @@ def _from_format_1(document: Document) -> Document:
         "checks": [{"check": "misfits"}, {"check": "outliers"}],
         "training": model["training"] | {"version": "0.1.0"},
     }
+    if model["method"] == "rbm":
+        changed["scorer"] = model["scorer"] | {"above": None}
     if model["method"] == "auto":
         check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
         changed |= {"checks": [check], "calibration": calibration | {"step": 25.0}}

@@ -1,14 +1,14 @@
-"""A trained machine: free energy, embedding and blame."""
+"""A trained machine, or a stack of them: free energy, embedding and blame."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
-from oddrow.core.encoded import Encoded
+from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.rbm.coding import Coding
 from oddrow.detectors.rbm.kernels import project, sum_softplus
@@ -43,6 +43,8 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
     offset: float
     """Added to the free energy so that fits share a scale: log Z, or a stand-in if that is out of reach."""
     curves: Curves
+    above: "RBMScorer | None" = None
+    """The next machine of a stack. Its visible units are this one's hidden units."""
 
     def __post_init__(self) -> None:
         if not self.coding.fits(self.features):
@@ -51,6 +53,8 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         shapes = (self.visible_bias.shape, self.hidden_bias.shape, self.weights.shape)
         if shapes != ((visible,), (hidden,), (visible, hidden)):
             raise ValueError("the weights and biases do not match the units")
+        if self.above is not None and self.above.features != hidden_features(hidden):
+            raise ValueError("the machines of the stack do not fit together")
 
     @cached_property
     def machine(self) -> Machine:
@@ -66,9 +70,22 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         return energy - hidden
 
     def score(self, rows: Encoded) -> Floats:
-        return self.free_energy(rows) + self.offset
+        return reduce(np.add, self.scores_by_depth(rows))
+
+    def scores_by_depth(self, rows: Encoded) -> list[Floats]:
+        """F + log Z in each machine of the stack, from the bottom up."""
+        own = self.free_energy(rows) + self.offset
+        return [own] if self.above is None else [own, *self.above.scores_by_depth(self.hidden_rows(rows))]
 
     def embed(self, rows: Encoded) -> Floats:
+        """The hidden posteriors of the top machine, of shape (rows, hidden)."""
+        return self._posterior(rows) if self.above is None else self.above.embed(self.hidden_rows(rows))
+
+    def hidden_rows(self, rows: Encoded) -> Encoded:
+        """The rows as the next machine sees them."""
+        return Encoded(hidden_features(self.hidden_bias.size), self._posterior(rows).T.copy())
+
+    def _posterior(self, rows: Encoded) -> Floats:
         """P(h_k = 1 | row), of shape (rows, hidden)."""
         _, drive, incomplete = self._project(rows.values)
         activation = self.hidden_bias + drive
@@ -78,7 +95,7 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         return posterior
 
     def blame(self, rows: Encoded) -> Blame:
-        """A cell's surprise is log p(expected | rest of the row) - log p(cell | rest of the row)."""
+        """A cell's surprise is log p(expected | the rest) - log p(cell | the rest), in the bottom machine."""
         surprise, expected = np.zeros(rows.values.shape), np.zeros(rows.values.shape)
         inference = self.machine.inference
         activations = self.hidden_bias + self._project(rows.values)[1]
@@ -118,6 +135,11 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
             mean = mean * np.exp(-self._pools[feature][: mean.shape[1]])
         value = self.coding.typical(feature, mean)
         return np.rint(value.clip(min=0)) if self.features[feature].type == "count" else value
+
+
+def hidden_features(hidden: int) -> tuple[Feature, ...]:
+    """Binary units. They are given probabilities, and have no levels to count."""
+    return (Feature("binary", (0, 0)),) * hidden
 
 
 def _batches(rows: Encoded, chosen: Mask) -> Iterator[tuple[Ints, Mask]]:

@@ -1,7 +1,7 @@
 """The RBM's settings, and stochastic gradient ascent under them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -59,6 +59,8 @@ class RBM:
     """Steps between points of the learning curves."""
     patience: Positive | None = 4
     """Stop after this many checks with no better held-out loss and keep the best step. None never stops."""
+    depth: Annotated[int, Meta(ge=1, le=10)] = 1
+    """The machines in the stack. Each learns, with these settings, from the posteriors of the one below."""
 
     scorer: ClassVar[type[Scorer]] = RBMScorer
     sample_rows: ClassVar[int] = 100_000
@@ -73,6 +75,14 @@ class RBM:
 
     def fit(self, rows: Encoded, rng: np.random.Generator) -> RBMScorer:
         rows = without_floods(rows, self.max_copies) if self.max_copies else rows
+        bottom = self._fit_one(rows, rng)
+        if self.depth == 1:
+            return bottom
+        # Different rows often share their posteriors, and those are no flood.
+        rest = replace(self, depth=self.depth - 1, max_copies=None)
+        return structs.replace(bottom, above=rest.fit(bottom.hidden_rows(rows), rng))
+
+    def _fit_one(self, rows: Encoded, rng: np.random.Generator) -> RBMScorer:
         coding = Coding.learn(rows)
         order = rng.permutation(len(rows))
         cells = coding.training_cells(rows)[order]
