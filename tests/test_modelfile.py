@@ -68,7 +68,7 @@ def test_a_newer_format_is_refused(example_result, tmp_path, monkeypatch):
     [
         lambda scorer: scorer.conditionals.trees[0].branches.nodes.__setitem__((0, 1), 999),
         lambda scorer: scorer.conditionals.trees.pop(),
-        lambda scorer: scorer.groups.starts.__setitem__(-1, 10**6),
+        lambda scorer: scorer.views.groups.starts.__setitem__(-1, 10**6),
     ],
 )
 def test_a_file_with_a_right_checksum_and_an_index_out_of_bounds_is_refused(saved, spoil):

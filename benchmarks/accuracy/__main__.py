@@ -5,11 +5,13 @@ import warnings
 from pathlib import Path
 
 import oddrow
-from benchmarks.accuracy import ablation, cells, everyday, flags, ranking
+from benchmarks.accuracy import ablation, audits, cells, everyday, flags, ranking
 from benchmarks.tables import show
 
 PARTS = {
     "ranking": ranking.run,
+    "blame": ranking.blame,
+    "audits": audits.run,
     "everyday": everyday.run,
     "documented": everyday.documented,
     "flags": flags.run,

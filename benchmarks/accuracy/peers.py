@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ Floats = NDArray[np.float64]
 _DUMMIES = 50
 
 
+@lru_cache(1)
 def coded(task: Task) -> tuple[Floats, Floats]:
     """Standardised numbers with the median and an indicator for a blank, and dummies for common levels."""
     columns = []
@@ -64,15 +67,19 @@ def ecod(task: Task, seed: int) -> Floats:
     return fitted.decision_scores_ if task.test is task.train else fitted.decision_function(test)
 
 
-def _distances(task: Task, neighbours: int) -> Floats:
+@lru_cache(1)
+def _distances(task: Task) -> Floats:
+    """To the 50 nearest rows."""
     train, test = coded(task)
-    search = NearestNeighbors(n_neighbors=min(neighbours, len(train) - 1)).fit(train)
+    search = NearestNeighbors(n_neighbors=min(50, len(train) - 1), algorithm="brute").fit(train)
     return search.kneighbors(None if task.test is task.train else test)[0]
 
 
 def local_outlier_factor(task: Task, seed: int) -> Floats:
     train, test = coded(task)
-    fitted = LocalOutlierFactor(n_neighbors=20, novelty=task.test is not task.train).fit(train)
+    fitted = LocalOutlierFactor(n_neighbors=20, algorithm="brute", novelty=task.test is not task.train).fit(
+        train
+    )
     return -(fitted.negative_outlier_factor_ if task.test is task.train else fitted.score_samples(test))
 
 
@@ -85,17 +92,22 @@ PEERS: dict[str, Callable[[Task, int], Floats]] = {
     "scikit-learn IsolationForest": isolation_forest,
     "isotree": isotree_forest,
     "PyOD ECOD": ecod,
-    "distance to the 5th neighbour": lambda task, seed: _distances(task, 5)[:, -1],
-    "mean distance to 50 neighbours": lambda task, seed: _distances(task, 50).mean(axis=1),
+    "distance to the 5th neighbour": lambda task, seed: _distances(task)[:, 4],
+    "mean distance to 50 neighbours": lambda task, seed: _distances(task).mean(axis=1),
     "LOF, 20 neighbours": local_outlier_factor,
 }
 
 
-def cached_scores(peer: str, task: Task, seed: int, cache: Path) -> Floats:
-    """A peer's scores, kept under a digest of the very rows that it was given."""
-    rows = task.train.write_csv() + task.test.write_csv()
-    path = cache / f"{hashlib.sha256(f'{peer} {seed} {rows}'.encode()).hexdigest()[:24]}.npy"
-    if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        np.save(path, PEERS[peer](task, seed))
-    return np.load(path)
+def peer_scores(task: Task, seed: int, cache: Path) -> dict[str, Floats]:
+    """Each peer's scores, kept under a digest of the very rows that it was given."""
+    # Neighbours among a hundred thousand rows take too long, and isotree is slow to install.
+    peers = list(PEERS)[: 3 if task.group == "kdd" else None]
+    peers = [peer for peer in peers if peer != "isotree" or find_spec("isotree")]
+    rows, scores = hashlib.sha256((task.train.write_csv() + task.test.write_csv()).encode()).hexdigest(), {}
+    for peer in peers:
+        path = cache / f"{hashlib.sha256(f'{peer} {seed} {rows}'.encode()).hexdigest()[:24]}.npy"
+        if not path.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            np.save(path, PEERS[peer](task, seed))
+        scores[peer] = np.load(path)
+    return scores

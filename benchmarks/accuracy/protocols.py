@@ -1,7 +1,8 @@
 """The three ways in which a labelled table becomes a task. Labels never leave this module in a frame."""
 
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,14 +10,33 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-GROUPS = ("mixed", "numeric")
-PROTOCOLS = ("dirty", "clean", "swapped")
+from oddrow.detectors.auto.baselines import FEWEST_ROWS
+from oddrow.detectors.auto.grid import OPEN_ENDED
+
+GROUPS = ("mixed", "numeric", "oddbench")
 MOST_ROWS = 6000
 FEWEST_OUTLIERS = 20
-SWAPPED_SHARE = 0.05
+SWAPPED_SHARE = FLOOD_SHARE = 0.05
+_FAMILIES = {
+    "network": "kdd|^http$|^smtp$|^Network",
+    "thyroid": "[tT]hyroid",
+    "bank": "^bank_marketing$|[cC]ampaign|^CustomerContact",
+    "cardiotocography": "^cardio",
+    "satellite": "^[sS]atellite|^satimage|^landsat$",
+    "breast cancer": "^breastw$|^w[dp]?bc$|^Cancer",
+    "digits": "digits$|^mnist$",
+    "spam": "[sS]pam",
+    "census": "^census|^Income",
+    "credit": "^credit|^loans|Credit|^Loan",
+    "sales": "[sS]ales",
+    "wine": "^[wW]ine",
+    "crime": "Crime",
+    "software": "^Code|^Software",
+}
+"""Tables that come from one source, or may. Those of one name in two folders are related too."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     group: str
     table: str
@@ -29,8 +49,8 @@ class Task:
     """For swapped rows, the columns that were changed."""
 
 
-def tasks(folder: Path, seed: int) -> Iterator[Task]:
-    for group in GROUPS:
+def tasks(folder: Path, seed: int, groups: Sequence[str] = GROUPS) -> Iterator[Task]:
+    for group in groups:
         for path in sorted((folder / group).glob("*.parquet")):
             rng = np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
             table = _capped(pl.read_parquet(path), rng)
@@ -41,9 +61,43 @@ def tasks(folder: Path, seed: int) -> Iterator[Task]:
             yield Task(
                 group, path.stem, "clean", rows.filter(learned), rows.filter(~learned), labels[~learned]
             )
-            swapped, changed = _swapped(rows.filter(~labels), rng)
-            is_changed = np.isin(np.arange(len(swapped)), list(changed))
-            yield Task(group, path.stem, "swapped", swapped, swapped, is_changed, changed)
+            if group == "oddbench":  # Its categories are coded as numbers, so a swap has no clear size.
+                continue
+            yield _swapped_task(group, path.stem, rows.filter(~labels), rng)
+
+
+def large_categories(folder: Path, seed: int) -> Iterator[Task]:
+    """Swapped tasks from the `train` tables of everyday/ that have a number and a category of many levels.
+
+    Only two labelled tables have such a category, which is too few to fit a weight on.
+    """
+    for name in pl.read_csv(folder / "everyday" / "sources.csv").filter(use="train")["name"]:
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        path = folder / "everyday" / f"{name}.csv.gz"
+        rows = pl.read_csv(path, n_rows=MOST_ROWS, infer_schema_length=None, null_values="NA")
+        levels = [column.n_unique() for column in rows if column.dtype == pl.String]
+        many = any(OPEN_ENDED <= count <= len(rows) / FEWEST_ROWS for count in levels)
+        if many and any(kind.is_float() for kind in rows.dtypes):
+            yield _swapped_task("everyday", name, rows, rng)
+
+
+def floods(folder: Path, seed: int) -> Iterator[Task]:
+    """The dirty tasks of mixed/ and numeric/, with many copies of one of their outliers, as in KDD."""
+    for task in tasks(folder, seed, ("mixed", "numeric")):
+        if task.protocol == "dirty":
+            rng = np.random.default_rng([seed, zlib.crc32(task.table.encode()), 1])
+            copies = np.full(round(FLOOD_SHARE * len(task.labels)), rng.choice(np.flatnonzero(task.labels)))
+            chosen = rng.permutation(np.append(np.arange(len(task.labels)), copies))[: MOST_ROWS // 2]
+            rows = task.train[chosen]
+            yield Task(task.group, task.table, "flooded", rows, rows, task.labels[chosen])
+
+
+def family(table: str) -> str:
+    """What related tables share. They are never on both sides of a cross-validation."""
+    return next((name for name, tables in _FAMILIES.items() if re.search(tables, table)), None) or "".join(
+        # OddBench's names begin with their subject, and everyday/'s with their source and subject.
+        re.findall("^[A-Z]+[a-z]*|^[a-z]+_?[a-z]*", table)
+    )
 
 
 def kdd(folder: Path, seed: int) -> Task:
@@ -55,6 +109,13 @@ def kdd(folder: Path, seed: int) -> Task:
     chosen = rng.permutation(np.concatenate([np.flatnonzero(normal), intrusions]))
     rows = table.drop("class")[chosen]
     return Task("kdd", "kdd99_10", "dirty", rows, rows, ~normal[chosen])
+
+
+def _swapped_task(group: str, table: str, rows: pl.DataFrame, rng: np.random.Generator) -> Task:
+    swapped, changed = _swapped(rows, rng)
+    return Task(
+        group, table, "swapped", swapped, swapped, np.isin(np.arange(len(rows)), list(changed)), changed
+    )
 
 
 def _capped(table: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:

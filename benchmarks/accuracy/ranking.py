@@ -1,4 +1,7 @@
-"""How well the default method ranks the labelled tables, flags them and blames their swapped cells."""
+"""How well the default method ranks the labelled tables, flags them and blames their swapped cells.
+
+Each table is ranked with weights that were fitted without it.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,26 +9,22 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 import oddrow
-from benchmarks.accuracy.peers import PEERS, cached_scores
-from benchmarks.accuracy.protocols import SWAPPED_SHARE, Task, kdd, tasks
+from benchmarks.accuracy.cases import Case, cases
+from benchmarks.accuracy.peers import peer_scores
+from benchmarks.accuracy.protocols import SWAPPED_SHARE, Task, tasks
+from oddrow.detectors.auto.weighting import THRESHOLD
+from training.ranking import auroc_and_precision, cross_validated
+
+TOP = 0.02
 
 
-def result_of(task: Task, seed: int) -> oddrow.Result:
-    if task.test is task.train:
-        return oddrow.scan(task.train, seed=seed)
-    return oddrow.fit(task.train, seed=seed).score(task.test)
-
-
-def measured(task: Task, method: str, scores: NDArray[np.float64]) -> dict[str, object]:
-    return {
-        "cell": f"{task.group} {task.protocol}",
-        "method": method,
-        "AUROC": roc_auc_score(task.labels, scores),
-        "AP": average_precision_score(task.labels, scores),
-    }
+def measured(case: Case, method: str, scores: NDArray[np.float64]) -> dict[str, object]:
+    labels = case.task.labels
+    auroc, precision = auroc_and_precision(labels, scores)
+    found = labels[np.argsort(-scores, kind="stable")[: max(1, round(TOP * len(scores)))]].sum()
+    return {"cell": case.cell, "method": method, "AUROC": auroc, "AP": precision, "found": int(found)}
 
 
 def by_cell(lines: pl.DataFrame, figure: str) -> pl.DataFrame:
@@ -33,40 +32,50 @@ def by_cell(lines: pl.DataFrame, figure: str) -> pl.DataFrame:
 
 
 def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFrame]]:
-    ranks, flags, blames = [], [], []
-    for task in [*tasks(folder, seed), kdd(folder, seed)]:
-        result = result_of(task, seed)
-        ranks.append(measured(task, "oddrow", result.rows["score"].to_numpy()))
-        # Neighbours among a hundred thousand rows take too long.
-        peers = list(PEERS)[: 3 if task.group == "kdd" else None]
-        ranks += [measured(task, peer, cached_scores(peer, task, seed, cache)) for peer in peers]
-        flags.append(_flags(task, result.rows["is_outlier"].to_numpy()))
-        if task.changed:
-            blames += [{"tables": task.group, "right": right} for right in _blames(task, result)]
+    ranks, flags, examples = [], [], cases(folder, seed, cache)
+    for case, weights in zip(examples, cross_validated(examples, seed), strict=True):
+        if case.task.group != "everyday" and case.task.protocol != "flooded":
+            methods = {"oddrow": case.scores(weights), **peer_scores(case.task, seed, cache)}
+            ranks += [measured(case, method, scores) for method, scores in methods.items()]
+            flags.append(_flags(case))
 
-    auroc = by_cell(pl.DataFrame(ranks), "AUROC")
-    cells = pl.exclude("method")
-    lead = auroc.select(
-        pl.lit("lead over the best peer").alias("method"), cells.first() - cells.slice(1).max()
+    lines, cells = pl.DataFrame(ranks), pl.exclude("method")
+    for title, figure in (("Mean AUROC", "AUROC"), ("Mean average precision", "AP")):
+        means = by_cell(lines, figure)
+        lead = means.select(
+            pl.lit("lead over the best peer").alias("method"), cells.first() - cells.slice(1).max()
+        )
+        yield title, pl.concat([means, lead])
+    dirty = lines.filter(pl.col("cell").str.ends_with("dirty"))
+    yield (
+        "Outliers in the top 2%",
+        dirty.pivot("cell", index="method", values="found", aggregate_function="sum"),
     )
-    yield "Mean AUROC", pl.concat([auroc, lead])
-    yield "Mean average precision", by_cell(pl.DataFrame(ranks), "AP")
     yield "Default flags, mean over tables", pl.DataFrame(flags).group_by("cell", maintain_order=True).mean()
-    both = pl.concat([pl.DataFrame(blames), pl.DataFrame(blames).with_columns(tables=pl.lit("all"))])
+
+
+def blame(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFrame]]:
+    swapped = (task for task in tasks(folder, seed) if task.changed)
+    blames = pl.DataFrame(
+        [{"tables": task.group, "right": right} for task in swapped for right in _blames(task, seed)]
+    )
+    both = pl.concat([blames, blames.with_columns(tables=pl.lit("all"))])
     shares = both.group_by("tables", maintain_order=True).agg(pl.len().alias("rows"), pl.mean("right"))
     yield "Swapped rows in the top 5% whose first blamed cell was changed", shares
 
 
-def _flags(task: Task, flagged: NDArray[np.bool_]) -> dict[str, object]:
+def _flags(case: Case) -> dict[str, object]:
+    labels, flagged = case.task.labels, case.judged > THRESHOLD
     return {
-        "cell": f"{task.group} {task.protocol}",
-        "precision": task.labels[flagged].mean() if flagged.any() else None,
-        "recall": flagged[task.labels].mean(),
-        "normal rows flagged": flagged[~task.labels].mean(),
+        "cell": case.cell,
+        "precision": labels[flagged].mean() if flagged.any() else None,
+        "recall": flagged[labels].mean(),
+        "normal rows flagged": flagged[~labels].mean(),
     }
 
 
-def _blames(task: Task, result: oddrow.Result) -> list[bool]:
+def _blames(task: Task, seed: int) -> list[bool]:
+    result = oddrow.scan(task.train, seed=seed)
     top = np.argsort(-result.rows["score"].to_numpy(), kind="stable")[: round(SWAPPED_SHARE * len(task.test))]
     first = result.explain(top[task.labels[top]]).unique("row", keep="first")
     return [column in task.changed[row] for row, column in first.select("row", "column").iter_rows()]

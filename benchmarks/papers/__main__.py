@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.papers import amcem_accuracy, amcem_scaling, energy_real, energy_synthetic
+from benchmarks.papers import amcem_accuracy, amcem_scaling, energy_real, energy_stack, energy_synthetic
 from benchmarks.papers.report import Report
 from oddrow import OddrowNotice
 
@@ -15,6 +15,7 @@ PARTS = {
     "synthetic": energy_synthetic.run,
     "f-scores": energy_real.small_tables,
     "kdd": energy_real.kdd,
+    "stack": energy_stack.run,
     "auc": amcem_accuracy.run,
     "times": amcem_scaling.run_times,
     "sampling": amcem_scaling.row_sampling,

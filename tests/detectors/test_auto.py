@@ -141,7 +141,7 @@ def test_a_class_centre_is_the_weighted_mean_of_its_cells(scores):
 
 
 def test_group_distances_are_to_the_nearest_two_centres_of_each_mixture(fitted):
-    groups, (_, values, coded) = fitted[0].groups, fitted
+    groups, (_, values, coded) = fitted[0].views.groups, fitted
     squares = groups.table[groups.starts[:, None] + coded.codes[: len(values)]].sum(axis=0)
     expected = [
         np.sqrt(np.sort(part)[:, :2]).mean(axis=1) for part in np.split(squares, groups.ends[:-1], axis=1)

@@ -156,16 +156,6 @@ class Groups(Part):
     ends: Vector
 
 
-class Auto(Part):
-    features: list[Feature]
-    conditionals: Conditionals
-    groups: Groups
-    cell_weights: Vector
-    group_weights: Vector
-    cell_median: Finite
-    group_median: Finite
-
-
 class Units(Part):
     kinds: Vector
     widths: Vector
@@ -183,6 +173,50 @@ class RBM(Part):
     curves: dict[str, Any]
     """A record of the fit, which scoring does not read."""
     above: "RBM | None"
+
+
+class Term(Part):
+    target: Count
+    by_node: bool
+    table: Matrix
+
+
+class CellSum(Part):
+    terms: list[Term]
+
+
+class Baseline(Part):
+    category: Count
+    target: Count
+    divisor: int
+    logged: bool
+    rows: Vector
+    centres: Vector
+    spreads: Vector
+
+
+class Views(Part):
+    sums: list[CellSum]
+    groups: Groups
+    machine: RBM | None
+    baselines: list[Baseline]
+
+
+class Weighting(Part):
+    centres: Vector
+    spreads: Vector
+    below: Vector
+    above: Vector
+    knee: Positive
+    midpoint: Finite
+    width: Positive
+
+
+class Auto(Part):
+    features: list[Feature]
+    conditionals: Conditionals
+    views: Views
+    weighting: Weighting
 
 
 class LevelCoding(Part, tag="levels"):

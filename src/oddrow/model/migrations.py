@@ -27,9 +27,43 @@ def _from_format_1(document: Document) -> Document:
         changed["scorer"] = model["scorer"] | {"above": None}
     if model["method"] == "auto":
         check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
-        changed |= {"checks": [check], "calibration": calibration | {"step": 25.0}}
-        arrays = arrays | judge
+        scorer, rank = _rank_as_views(model["scorer"], arrays)
+        changed |= {"scorer": scorer, "checks": [check], "calibration": calibration | {"step": 25.0}}
+        arrays = arrays | judge | rank
     return Document(2, model | changed, arrays)
+
+
+def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """The same rank: one sum over cells that counts only above its median, the groups, and what is beyond."""
+    conditionals, added = scorer["conditionals"], {}
+    marginal, conditional, contrast, relation, level_contrast = arrays[scorer["cell_weights"]]
+    for target, (grid, tree) in enumerate(zip(conditionals["grids"], conditionals["trees"], strict=True)):
+        surprise = arrays[tree["surprise"]]
+        if target < len(scorer["features"]):
+            table = marginal * np.minimum(arrays[tree["evidence"]][0], 10) + conditional * surprise
+            weight = contrast + level_contrast * (grid["type"] == "Levels")
+            table += weight * np.logaddexp(0, 2 * (surprise - surprise[0] - 1.5)) / 2
+        else:
+            table = relation * (surprise - surprise.min(axis=1, keepdims=True))
+            table[:, -1] = relation / 2
+        added[f"term {target}"] = table.astype(np.float32)
+    terms = [{"target": target, "by_node": True, "table": name} for target, name in enumerate(added)]
+    others = [*arrays[scorer["group_weights"]], 1.0, 0.0, 0.0]
+    vectors = {
+        "centres": np.array([scorer["cell_median"]] + [0.0] * len(others)),
+        "spreads": np.ones(1 + len(others)),
+        "below": np.array([0.0, *others]),
+        "above": np.array([1.0, *others]),
+    }
+    # So distant a knee leaves every view linear.
+    squeeze = {"knee": 1e9, "midpoint": 8 + scorer["group_median"], "width": 8.0}
+    migrated = {
+        "features": scorer["features"],
+        "conditionals": conditionals,
+        "views": {"sums": [{"terms": terms}], "groups": scorer["groups"], "machine": None, "baselines": []},
+        "weighting": {name: f"rank {name}" for name in vectors} | squeeze,
+    }
+    return migrated, added | {f"rank {name}": vector for name, vector in vectors.items()}
 
 
 def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:

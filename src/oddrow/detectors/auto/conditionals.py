@@ -15,9 +15,6 @@ from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.base import QUANTILES
 
-VIEWS = {"marginal": 0.1, "conditional": 0.28, "contrast": 0.24, "relation": 0.1, "level contrast": 1.5}
-"""Sums over a row's cells, and their weights in its rank."""
-
 
 @dataclass(frozen=True)
 class Coded:
@@ -86,16 +83,6 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         if target >= len(self.trees) - len(self.relations):
             excess[:, -1] = 0.5  # A relation that cannot be worked out counts as an average one.
         return np.asarray(excess)
-
-    def views(self, target: int) -> list[Table]:
-        """What each node and code adds to each of VIEWS."""
-        tree = self.trees[target]
-        nothing = np.zeros_like(tree.surprise)
-        if target >= len(self.trees) - len(self.relations):
-            return [nothing, nothing, nothing, self.excess(target), nothing]
-        contrast = np.logaddexp(0, 2 * (tree.surprise - tree.surprise[0] - 1.5)) / 2
-        marginal = nothing + np.minimum(tree.evidence[0], 10)
-        return [marginal, tree.surprise, contrast, nothing, contrast * isinstance(self.grids[target], Levels)]
 
     def plausible(self, feature: int, predictions: Floats) -> Bools:
         """Which predictions lie among the feature's values. One made from a wrong cell often does not."""

@@ -5,16 +5,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Encoded
-from oddrow.detectors.auto.conditionals import VIEWS
+from oddrow.detectors.auto.baselines import learn_baselines
 from oddrow.detectors.auto.estimating import learn_conditionals
-from oddrow.detectors.auto.groups import RULERS, Groups
+from oddrow.detectors.auto.groups import MIXTURES, Groups
 from oddrow.detectors.auto.scorer import AutoScorer
+from oddrow.detectors.auto.sums import SUMS, learn_sums
+from oddrow.detectors.auto.views import Views
+from oddrow.detectors.auto.weighting import Weighting, trained_weights
 from oddrow.detectors.base import Scorer
 from oddrow.detectors.rbm import RBM
+from oddrow.detectors.rbm.thinning import without_floods
 
-_COARSE = RBM(steps=60, held_out=0, check_every=60)
+VIEWS = (*SUMS, *MIXTURES, "past the last bin", "free energy", "baseline")
+"""In the order of `Views.of`."""
+_COARSE = RBM(steps=60, held_out=0, check_every=60, max_copies=None)
+_COPIES = 5
+"""The most of one row to learn from, as in the RBM's own default."""
 _ROWS = 4000
 
 
@@ -27,24 +34,15 @@ class Auto:
 
     def fit(self, rows: Encoded, rng: np.random.Generator) -> AutoScorer:
         rows = rows.take(rng.permutation(len(rows)))
-        conditionals = learn_conditionals(rows)
-        few = rows.take(slice(_ROWS))
+        conditionals, baselines = learn_conditionals(rows), learn_baselines(rows)
+        few = without_floods(rows.take(slice(_ROWS)), _COPIES)
         # A rich model would learn a dense cluster of outliers as a group. The RBM is too coarse for that.
-        few = few.take(np.argsort(_COARSE.fit(few, rng).score(few), kind="stable"))
+        machine = _COARSE.fit(few, rng)
+        few = few.take(np.argsort(machine.score(few), kind="stable"))
         codes = conditionals.code(few).codes
-        groups = Groups.learn(conditionals.grids[: len(rows.features)], few.values, codes, rng)
-
-        cells = np.zeros((len(VIEWS), len(few)))
-        for target, tree in enumerate(conditionals.trees):
-            cells += np.array(conditionals.views(target))[:, tree.branches.reached(codes), codes[target]]
-        distances = groups.distances(codes)
-        # The level contrast stays in nats, so that it counts for as much as the categories really agree.
-        cell_weights = np.array([*VIEWS.values()]) / np.append(_spreads(cells[:-1]), 1)
-        group_weights = np.array([weight for _, _, weight in RULERS]) / _spreads(distances)
-        medians = float(np.median(cell_weights @ cells)), float(np.median(group_weights @ distances))
-        return AutoScorer(rows.features, conditionals, groups, cell_weights, group_weights, *medians)
-
-
-def _spreads(views: Floats) -> Floats:
-    deviations = np.abs(views - np.median(views, axis=1, keepdims=True))
-    return np.asarray(deviations.mean(axis=1)).clip(min=0.02)
+        # Where a value goes with a quantity, a row that is large in both is only a large order.
+        in_ratios = {number for each in baselines if each.divisor >= 0 for number in each.numbers}
+        groups = Groups.learn(conditionals.grids[: len(rows.features)], few.values, codes, in_ratios, rng)
+        views = Views(learn_sums(conditionals, codes), groups, machine, baselines)
+        weighting = Weighting.learn(VIEWS, views.of(few, conditionals), trained_weights())
+        return AutoScorer(rows.features, conditionals, views, weighting)

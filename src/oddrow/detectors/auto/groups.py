@@ -1,6 +1,7 @@
 """The groups that ordinary rows fall into: a latent class mixture over binned cells."""
 
 import math
+from collections.abc import Collection
 
 import msgspec
 import numpy as np
@@ -12,8 +13,6 @@ from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
-CORE = 0.7
-"""The share of the rows, the most ordinary, that groups are learned from."""
 _ROWS = 1500
 _STEPS = 2
 _PRECISION = 3.0
@@ -41,8 +40,12 @@ def _by_rank(bins: Bins, values: Floats) -> Floats:
     return np.asarray(math.sqrt(12) * ((below[1:] + below[:-1]) / 2 - 0.5))
 
 
-RULERS = [(_by_spread, 32, 0.75), (_by_ordinary_spread, 24, 0.45), (_by_rank, 16, 0.47)]
-"""For each mixture: how it gives each bin a standard score, its classes, and its weight in the rank."""
+MIXTURES = {
+    "groups by spread": (_by_spread, 32, 0.7),
+    "groups by ordinary spread": (_by_ordinary_spread, 24, 0.95),
+    "groups by rank": (_by_rank, 16, 0.7),
+}
+"""How each gives a bin a standard score, its classes, and the share of rows, the most ordinary, it learns."""
 
 
 class Spherical(msgspec.Struct, frozen=True, eq=False):
@@ -80,14 +83,26 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
     """The column after each mixture's last."""
 
     @classmethod
-    def learn(cls, grids: list[Grid], values: Floats, codes: Codes, rng: np.random.Generator) -> "Groups":
-        """A mixture for each of RULERS. The rows come in order, the most ordinary first."""
-        core = codes[: len(grids), : math.ceil(CORE * codes.shape[1])]
+    def learn(
+        cls,
+        grids: list[Grid],
+        values: Floats,
+        codes: Codes,
+        ranked: Collection[int],
+        rng: np.random.Generator,
+    ) -> "Groups":
+        """A mixture for each of MIXTURES. The rows come in order, the most ordinary first.
+
+        All of them measure the `ranked` features in ranks.
+        """
         tables = []
-        for ruler, classes, _ in RULERS:
+        for scaler, classes, share in MIXTURES.values():
+            core = codes[: len(grids), : math.ceil(share * codes.shape[1])]
             scores = [
-                np.append(ruler(grid, own), 0) if isinstance(grid, Bins) else None
-                for grid, own in zip(grids, values, strict=True)
+                np.append((_by_rank if j in ranked else scaler)(grid, own), 0)
+                if isinstance(grid, Bins)
+                else None
+                for j, (grid, own) in enumerate(zip(grids, values, strict=True))
             ]
             tables.append(_fitted(scores, grids, core, classes, rng))
         sizes, ends = np.array([grid.size for grid in grids]), np.cumsum([table.shape[1] for table in tables])

@@ -1,0 +1,69 @@
+"""The views of a row that add up a table's entry for each of its cells."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.core.arrays import Floats
+from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
+from oddrow.detectors.auto.trees import Nodes, Table, Tree
+from oddrow.detectors.compiled import kernel
+
+SUMS = ("marginal", "tail", "conditional", "number contrast", "level contrast", "relation")
+
+
+class Term(msgspec.Struct, frozen=True, eq=False):
+    target: int
+    by_node: bool
+    table: NDArray[np.float32]
+    """Shape (nodes, codes), or (1, codes) unless it is `by_node`."""
+
+
+class CellSum(msgspec.Struct, frozen=True, eq=False):
+    terms: list[Term]
+
+    def check(self, trees: list[Tree]) -> None:
+        for term in self.terms:
+            nodes, codes = trees[term.target].counts.shape
+            if term.table.shape != (nodes if term.by_node else 1, codes):
+                raise ValueError("a view's table does not match its tree")
+
+    def of(self, nodes: list[Nodes], codes: Codes) -> Floats:
+        total = np.zeros(codes.shape[1])
+        for term in self.terms:
+            _look_up(term.table, nodes[term.target], codes[term.target], total)
+        return total
+
+
+def learn_sums(conditionals: Conditionals, codes: Codes) -> list[CellSum]:
+    """One for each of SUMS. The tails are those of the rows with these `codes`."""
+    tables: dict[str, dict[int, Table | Floats]] = {name: {} for name in SUMS}
+    for target, (grid, tree) in enumerate(zip(conditionals.grids, conditionals.trees, strict=True)):
+        if target >= len(conditionals.trees) - len(conditionals.relations):
+            tables["relation"][target] = conditionals.excess(target)
+            continue
+        tables["marginal"][target] = tree.surprise[:1]
+        tables["tail"][target] = _tail_surprise(grid, codes[target])[None]
+        tables["conditional"][target] = tree.surprise
+        kind = "level" if isinstance(grid, Levels) else "number"
+        tables[f"{kind} contrast"][target] = np.logaddexp(0, 2 * (tree.surprise - tree.surprise[0] - 1.5)) / 2
+    return [
+        CellSum([Term(target, len(table) > 1, table.astype(np.float32)) for target, table in own.items()])
+        for own in tables.values()
+    ]
+
+
+def _tail_surprise(grid: Grid, codes: Codes) -> Floats:
+    """-log of the share of rows in a bin's smaller tail, as in ECOD, or with a level or a blank."""
+    rows = np.bincount(codes, minlength=grid.size)
+    if isinstance(grid, Bins):
+        rows[:-1] = np.minimum(np.cumsum(rows[:-1]), np.cumsum(rows[-2::-1])[::-1])
+    return np.asarray(-np.log((rows + 1) / (len(codes) + 1)))
+
+
+@kernel
+def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, total: Floats) -> None:
+    last = np.uint32(len(table) - 1)
+    for i in range(len(nodes)):
+        total[i] += table[min(nodes[i], last), codes[i]]

@@ -1,0 +1,84 @@
+"""From a row's views to its rank: each is standardised, and they are weighted, summed and squeezed."""
+
+import math
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrow.core.arrays import Floats
+from oddrow.detectors.compiled import kernel
+
+THRESHOLD = 10.0
+"""Ranks are squeezed below it."""
+KNEE = 10.0
+"""The spreads from which a view counts on a log scale. Of 1, 3 and 10, it ordered labelled rows best."""
+_LEAST_SPREAD = 0.2
+"""In nats or standard deviations. A view that hardly varies among the learned rows is not blown up."""
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """What `python -m training.ranking` fits, once for all tables."""
+
+    below: dict[str, float]
+    above: dict[str, float]
+    """Of each view, on either side of its median."""
+    midpoint: float
+    width: float
+    """Of the squeeze."""
+
+
+@cache
+def trained_weights() -> Weights:
+    return msgspec.json.decode((files(__package__) / "weights.json").read_bytes(), type=Weights)
+
+
+class Weighting(msgspec.Struct, frozen=True, eq=False):
+    """Every array has shape (views,)."""
+
+    centres: NDArray[np.float64]
+    spreads: NDArray[np.float64]
+    below: NDArray[np.float64]
+    above: NDArray[np.float64]
+    knee: float
+    midpoint: float
+    width: float
+
+    @classmethod
+    def learn(cls, names: tuple[str, ...], views: Floats, weights: Weights) -> "Weighting":
+        """`views` has shape (views, rows). Their spread is the mean absolute deviation from the median."""
+        centres = np.median(views, axis=1)
+        spreads = np.abs(views - centres[:, None]).mean(axis=1).clip(min=_LEAST_SPREAD)
+        below, above = (np.array([side[name] for name in names]) for side in (weights.below, weights.above))
+        return cls(centres, spreads, below, above, KNEE, weights.midpoint, weights.width)
+
+    def check(self, views: int) -> None:
+        shapes = {array.shape for array in (self.centres, self.spreads, self.below, self.above)}
+        if shapes != {(views,)} or (self.spreads <= 0).any():
+            raise ValueError("the weights do not match the views")
+
+    def standardised(self, views: Floats) -> Floats:
+        return _standardised(views, self.centres, self.spreads, self.knee)
+
+    def rank(self, views: Floats) -> Floats:
+        total = np.zeros(views.shape[1])
+        for view, below, above in zip(self.standardised(views), self.below, self.above, strict=True):
+            total += np.where(view < 0, below, above) * view
+        return squeezed(total, self.midpoint, self.width)
+
+
+def squeezed(total: Floats, midpoint: float, width: float) -> Floats:
+    """From 0 to THRESHOLD, and halfway at the midpoint."""
+    distance = total - midpoint
+    return np.asarray(np.minimum(THRESHOLD / 2 * (1 + distance / np.sqrt(distance**2 + width**2)), THRESHOLD))
+
+
+@kernel
+def _standardised(views: Floats, centres: Floats, spreads: Floats, knee: float) -> Floats:
+    result = np.empty(views.shape)
+    for view in range(len(views)):
+        for i in range(views.shape[1]):
+            result[view, i] = knee * math.asinh((views[view, i] - centres[view]) / spreads[view] / knee)
+    return result
