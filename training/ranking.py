@@ -28,7 +28,7 @@ _KDD = 0.2
 _PAIRS = 20_000
 """For each suite and protocol."""
 _PENALTY = 1e-3
-"""On squared weights. It spreads them over views that agree. From 3e-5 up, it steadied the cross-validation."""
+"""On squared weights. It spreads them over views that agree, and cross-validated better than less."""
 _MIDPOINTS, _WIDTHS = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0), (0.25, 0.5, 1.0, 2.0)
 
 
