@@ -42,10 +42,10 @@ def cases(folder: Path, seed: int, cache: Path) -> list[Case]:
     every = chain(
         tasks(folder, seed), large_categories(folder, seed), floods(folder, seed), [kdd(folder, seed)]
     )
-    found = []
+    found, cache = [], cache / f"views-{_package_digest()}"
     for task in every:
         name = hashlib.sha256(f"{task.group} {task.table} {task.protocol} {seed}".encode()).hexdigest()[:24]
-        if not (path := cache / "views" / f"{name}.npy").exists():
+        if not (path := cache / f"{name}.npy").exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             case = case_of(task, seed)
             np.save(path, np.vstack([case.views, case.judged]).astype(np.float32))
@@ -65,6 +65,14 @@ def case_of(task: Task, seed: int) -> Case:
         views.append(scorer.views.of(checked.rows.parsed.encoded, scorer.conditionals))
         judged.append(checked.scores)
     return Case(task, scorer.weighting.standardised(np.hstack(views)), np.concatenate(judged))
+
+
+def _package_digest() -> str:
+    """Of all that a case depends on, so that a change to the method or to the judge is never missed."""
+    package = Path(oddrow.__file__).parent
+    paths = sorted(path for part in ("columns", "detectors", "checks") for path in (package / part).rglob("*"))
+    sources = (path.read_bytes() for path in paths if path.suffix in (".py", ".msgpack"))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
 
 
 def _fit_once(detector, rows, rng):
