@@ -57,7 +57,7 @@ def cases(folder: Path, seed: int, cache: Path) -> list[Case]:
 def case_of(task: Task, seed: int) -> Case:
     # Trial fits and the trial of the flags serve only the p-values, and take most of the time.
     with patch.object(learning, "fit_calibrated", _fit_once), patch.object(learning, "_ROWS_TO_TRY", 10):
-        plan = oddrow.fit(task.train, seed=seed).plan
+        plan = learning.learn(LocalSource.open(task.train, Settings()), Settings(seed=seed)).plan
     run = Run.score(plan, LocalSource.open(task.test, Settings()), Settings())
     views, judged, scorer = [], [], plan.scorer
     for batch in run.source.table.batches():
