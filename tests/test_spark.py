@@ -173,6 +173,15 @@ def test_alerts_repeats_and_entities_equal_local_ones(spread, orders, tmp_path):
     assert oddrow.spark.alerts(model, spread(load.clear()))["check"].to_list() == ["empty"]
 
 
+@pytest.mark.parametrize("quota", [{}, {"top": 25}, {"top": 5000}], ids=str)
+def test_verdicts_do_as_they_do_locally(spread, orders, model, quota):
+    oddest = orders[model.score(orders).rows["score"].arg_sort(descending=True)].head(6)
+    verdicts = oddest.with_columns(oddrow_verdict=pl.Series(["fine", "real"] * 3))
+    scored = findings(oddrow.spark.score(model, spread(orders), verdicts=verdicts, **quota).toArrow())
+    assert_frame_equal(scored, model.score(orders, verdicts=verdicts, **quota).rows, check_exact=True)
+    assert scored["reason"].str.contains("Marked real").sum() == 3
+
+
 def test_earlier_findings_are_replaced(spread, orders, model):
     once = oddrow.spark.score(model, spread(orders.head(50).with_columns(oddrow_line=1)), top=9)
     twice = oddrow.spark.score(model, once, top=2)

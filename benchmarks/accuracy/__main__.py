@@ -5,12 +5,13 @@ import warnings
 from pathlib import Path
 
 import oddrow
-from benchmarks.accuracy import ablation, audits, cells, everyday, flags, loads, ranking
+from benchmarks.accuracy import ablation, audits, cells, everyday, flags, loads, ranking, review
 from benchmarks.tables import show
 
 PARTS = {
     "ranking": ranking.run,
     "blame": ranking.blame,
+    "review": review.run,
     "audits": audits.run,
     "everyday": everyday.run,
     "documented": everyday.documented,

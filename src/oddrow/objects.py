@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ import pyarrow as pa
 from oddrow.checks.loads.history import Replay
 from oddrow.columns.schema import Schema
 from oddrow.core.alerts import Alert
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Floats, Ints
 from oddrow.core.batches import pick
 from oddrow.core.encoded import Encoded
 from oddrow.core.errors import OddrowError, OddrowNotice, in_python
@@ -26,7 +27,8 @@ from oddrow.engine.adapting import adapted
 from oddrow.engine.explaining import every_cell
 from oddrow.engine.local import LocalSource, Run, Sink
 from oddrow.engine.passes import cells_at, numbered
-from oddrow.engine.scoring import ROWS
+from oddrow.engine.reviewing import with_verdicts
+from oddrow.engine.scoring import ROWS, BatchScorer
 from oddrow.engine.summary import Scored
 from oddrow.model import file
 from oddrow.model.plan import Plan
@@ -143,15 +145,19 @@ class Result:
         self.rows, self.findings, self._changes = map(pl.concat, zip(*parts or [nothing], strict=True))
         self.findings = pl.concat([self.findings, *self._outcome.repeat_findings()])
         self._model, self.notices = model, list(map(in_python, self._outcome.notices))
-        pandas = sys.modules.get("pandas")
+        self._source, pandas = source, sys.modules.get("pandas")
         self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
         warn(self._outcome.notices, stacklevel=3)
 
     @cached_property
     def model(self) -> Model:
-        """That of a scan has the scanned table as its history."""
-        outcome = self._outcome
-        return self._model if outcome.run.new_rows else Model(outcome.summary.across.with_history())
+        """That of a scan has the scanned table as its history. It has the verdicts of this result."""
+        run, given = self._outcome.run, self._model.plan
+        if not run.new_rows:
+            return Model(self._outcome.summary.across.with_history())
+        if (plan := run.scorer.plan).verdicts is given.verdicts:
+            return self._model
+        return Model(replace(given, verdicts=plan.verdicts, review=plan.review))
 
     @property
     def alerts(self) -> pl.DataFrame:
@@ -165,19 +171,39 @@ class Result:
 
     def explain(self, rows: int | Iterable[int]) -> pl.DataFrame:
         """One line for each cell of these rows, counted from 0, with each row's most blamed cell first."""
-        places = np.array(list(rows) if isinstance(rows, Iterable) else [rows])
-        if not len(places):
+        if not len(places := self._positions(rows, "explain")):
             return pl.DataFrame(schema=_EXPLANATION)
-        if places.dtype.kind not in "iu" or places.min() < 0 or places.max() >= len(self.rows):
-            raise OddrowError(f"explain takes row positions from 0 to {len(self.rows) - 1:,}.")
-        run, (wanted, back) = self._outcome.run, np.unique(places.astype(np.int64), return_inverse=True)
-        cells = cells_at(run.source.table.batches(run.scorer.plan.schema.names), wanted, run.source.threads)
+        run = self._outcome.run
         lines = [
             (place, finding.column, text, statement.expected, finding.surprise, statement.reason)
-            for place, row in zip(places.tolist(), every_cell(run.scorer, pick(cells, back)), strict=True)
+            for place, row in zip(places.tolist(), every_cell(run.scorer, self._cells(places)), strict=True)
             for finding, text, statement in row
         ]
         return pl.DataFrame(lines, schema=_EXPLANATION, orient="row")
+
+    def review(self, real: int | Iterable[int] = (), fine: int | Iterable[int] = ()) -> "Result":
+        """A new result that has learned from verdicts on these rows, counted from 0, and earlier ones."""
+        odd, usual = self._positions(real, "review"), self._positions(fine, "review")
+        if len(both := np.intersect1d(odd, usual)):
+            raise OddrowError(f"In review, row {both[0]} is both real and fine. Take it out of one list.")
+        if not len(places := np.concatenate([odd, usual])):
+            return self
+        run = self._outcome.run
+        plan = with_verdicts(run.scorer.plan, self._cells(places), np.isin(places, odd))
+        return Result(self._model, replace(run, scorer=BatchScorer(plan)), self._source)
+
+    def _positions(self, rows: int | Iterable[int], method: str) -> Ints:
+        places = np.array(list(rows) if isinstance(rows, Iterable) else [rows])
+        if len(places) and (
+            places.dtype.kind not in "iu" or places.min() < 0 or places.max() >= len(self.rows)
+        ):
+            raise OddrowError(f"{method} takes row positions from 0 to {len(self.rows) - 1:,}.")
+        return places.astype(np.int64)
+
+    def _cells(self, places: Ints) -> pa.RecordBatch:
+        run, (wanted, back) = self._outcome.run, np.unique(places, return_inverse=True)
+        batches = run.source.table.batches(run.scorer.plan.schema.names)
+        return pick(cells_at(batches, wanted, run.source.threads), back)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

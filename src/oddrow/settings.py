@@ -79,6 +79,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     focus: Annotated[tuple[str, ...], About(
         "Checking", "a list of columns", "Judge only this column, with the others as context. Repeatable.",
         "COL")] = ()
+    verdicts: Annotated[tuple[Any, ...], About(
+        "Checking", "a list of files", "Rows marked real or fine in a column oddrow_verdict. Repeatable.",
+        "FILE")] = ()
     rules: Annotated[tuple[str, ...], About(
         "Checking", 'a list of SQL expressions, such as ["end >= start"]')] = ()
     missing: Annotated[tuple[Cell, ...], About("Checking", _CODES)] = ()
@@ -240,6 +243,8 @@ def _plain(name: str, value: Any) -> Any:
         return {str(column): kind for column, kind in msgspec.convert(value, dict[Any, Any]).items()}
     if name in ("ignore", "focus", "key"):
         return [value] if isinstance(value, str) else [str(column) for column in value]
+    if name == "verdicts":
+        return value if isinstance(value, list | tuple) else [value]
     if name == "contamination" and isinstance(value, str):
         with suppress(ValueError):
             return share(value)

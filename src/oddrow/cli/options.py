@@ -9,7 +9,7 @@ import typer
 from oddrow.settings import ABOUT, Stage, flag
 
 _TYPES = {"seed": int, "top": int, "header_row": int, "threads": int, "no_header": bool}
-_LISTS = {"types", "ignore", "focus", "key"}
+_LISTS = {"types", "ignore", "focus", "key", "verdicts"}
 
 
 def _option(

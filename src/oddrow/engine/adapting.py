@@ -9,7 +9,9 @@ import pyarrow as pa
 from oddrow.checks.rules import Rules
 from oddrow.columns import inference
 from oddrow.core.errors import OddrowError
+from oddrow.engine.reviewing import with_verdict_files
 from oddrow.engine.source import Source, naming
+from oddrow.engine.verdict_files import read_verdicts
 from oddrow.model.plan import Plan
 from oddrow.settings import Settings
 
@@ -19,7 +21,7 @@ def adapted(plan: Plan, source: Source, given: Settings) -> Plan:
     _check_columns(plan, source)
     _check_same_learning(plan, given)
     given = given.for_columns(source.columns)
-    changed = given.given("Checking") | {"columns": plan.settings.columns | given.columns}
+    changed = given.given("Checking") | {"columns": plan.settings.columns | given.columns, "verdicts": ()}
     settings = msgspec.structs.replace(
         plan.settings,
         **changed,
@@ -39,7 +41,8 @@ def adapted(plan: Plan, source: Source, given: Settings) -> Plan:
         if given.rules or given.columns:
             others = (check for check in checks if not isinstance(check, Rules))
             checks = (*filter(None, [Rules.of(schema, settings)]), *others)
-    return replace(plan, settings=settings, schema=schema, checks=checks)
+    plan = replace(plan, settings=settings, schema=schema, checks=checks)
+    return with_verdict_files(plan, read_verdicts(given.verdicts, names, source.note))
 
 
 def _check_columns(plan: Plan, source: Source) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from oddrow.checks.attribution import ODD, Attribution, describe_features
 from oddrow.core.findings import Cause
-from oddrow.engine.scoring import BatchScorer, Described
+from oddrow.engine.scoring import BatchScorer, Checked, Described
 
 
 def every_cell(
@@ -18,14 +18,26 @@ def every_cell(
     In a row that has findings, just their cells have a surprise of ODD or more, unless it is odd as a whole.
     """
     checked = scorer.score(cells)
+    for row, (first, *others) in enumerate(_cells(scorer, checked, most)):
+        if remark := checked.with_remark(row, ""):
+            statement = first.statement._replace(
+                subject=f"{first.statement.reason}. {remark}", remark="", grounds=""
+            )
+            first = first._replace(statement=statement)
+        yield [first, *others]
+
+
+def _cells(scorer: BatchScorer, checked: Checked, most: int | None) -> Iterator[list[Described]]:
     attribution = Attribution(checked.rows)
     ranking = attribution.ranking[:most]
-    others = list(attribution.findings(ranking.T.ravel(), np.repeat(np.arange(len(cells)), len(ranking))))
+    others = list(
+        attribution.findings(ranking.T.ravel(), np.repeat(np.arange(len(checked.rows)), len(ranking)))
+    )
     statements = describe_features(checked.rows, others)
     described = [Described(f, checked.rows.text(f.row, f.column), next(statements)) for f in others]
     flagged = np.unique(checked.findings["row"])
     findings = dict(zip(flagged.tolist(), scorer.describe(checked, flagged), strict=True))
-    for row in range(len(cells)):
+    for row in range(len(checked.rows)):
         line = {
             each.finding.column: each for each in described[row * len(ranking) : (row + 1) * len(ranking)]
         }

@@ -22,8 +22,10 @@ from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
 from oddrow.detectors.calibration import at_same_rank, fit_calibrated
+from oddrow.engine.reviewing import with_verdict_files
 from oddrow.engine.scoring import BatchScorer
 from oddrow.engine.source import FITTING, Source, naming
+from oddrow.engine.verdict_files import read_verdicts
 from oddrow.model.plan import Plan, Training
 from oddrow.settings import Settings
 
@@ -76,6 +78,7 @@ def learn(source: Source, settings: Settings) -> Learned:
             f"{source.name} has only {table_rows} row{'s' * (table_rows != 1)}: too few to learn what is "
             f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
         )
+    marked = read_verdicts(settings.verdicts, schema.names, source.note)
     parsed = schema.parse(sample)
     with naming(source.name):
         schema = replace(schema, time=time_column(schema, parsed.columns, settings.time))
@@ -97,7 +100,7 @@ def learn(source: Source, settings: Settings) -> Learned:
 
     [method] = (name for name, kind in DETECTORS.items() if kind is type(detector))
     kept = Settings(**settings.given("Learning", "Checking", "Notation"), id=settings.id)
-    kept = structs.replace(kept, method=detector)
+    kept = structs.replace(kept, method=detector, verdicts=())
     plan = Plan(
         method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
     )
@@ -107,8 +110,9 @@ def learn(source: Source, settings: Settings) -> Learned:
         reference = at_same_rank(calibration.reference, np.sort(tried.rows.scores), np.sort(tried.scores))
         plan = replace(plan, calibration=structs.replace(calibration, reference=reference))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
+    plan = replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow")))
     return Learned(
-        replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow"))),
+        with_verdict_files(plan, marked),
         whole,
         Sampled.of(schema, parsed, table_rows),
     )

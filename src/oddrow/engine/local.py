@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -45,6 +47,9 @@ class LocalSource:
     def open(cls, table: object, settings: Settings, progress: Progress = quiet) -> "LocalSource":
         options = {name: value for name, value in settings.given("Reading").items() if name != "threads"}
         source = cls(open_table(table, **options), thread_count(settings.threads), progress)
+        source.table.other_inputs = [
+            Path(each) for each in settings.verdicts if isinstance(each, str | PathLike)
+        ]
         with naming(source.name):
             check_names([settings.id] if settings.id else [], source.columns, "--id")
         return source
@@ -56,6 +61,9 @@ class LocalSource:
     @property
     def columns(self) -> list[str]:
         return list(self.table.schema.names)
+
+    def note(self, notice: str) -> None:
+        self.table.note(notice)
 
     def head(self, columns: list[str]) -> pa.RecordBatch | None:
         return next((batch.cells.slice(0, _HEAD_ROWS) for batch in self.table.batches(columns)), None)
@@ -163,7 +171,8 @@ class Run:
         rows = quota.top or plan.training.table_rows
         if quota.top is None and self.new_rows:
             rows, _ = measure(self.source.table, self.source.progress)
-        return quota.cut(self.scores(), rows, self.learned[1] if self.learned else plan.scorer.floor())
+        floor = self.learned[1] if self.learned else plan.scorer.floor()
+        return quota.cut(self.scores(), rows, max(floor, plan.floor))
 
     def _checked(self, item: tuple[int, Batch]) -> Checked:
         first, batch = item

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from oddrow.checks.base import Rows
 from oddrow.checks.outliers import Outliers, blamed
+from oddrow.checks.verdicts import Moves
 from oddrow.checks.wording import Statement, Wording
 from oddrow.columns.inference import OWN_PREFIX
 from oddrow.core.arrays import Floats, Ints
@@ -63,10 +64,15 @@ _HALFWAY = 20.0
 class Checked(NamedTuple):
     rows: Rows
     findings: Findings
-    """Ranked. A row has some exactly if it scores above the threshold."""
+    """Ranked. A row has some exactly if it scores above the threshold, unless a verdict put it there."""
     doubts: Findings
     """Too unlikely to flag a row, but they may rank it."""
     scores: Floats
+    moves: Moves | None
+
+    def with_remark(self, row: int, reason: str) -> str:
+        """The reason, and what verdicts did to the row."""
+        return ". ".join(filter(None, [reason, self.moves and self.moves.remark(row)]))
 
 
 class Described(NamedTuple):
@@ -85,29 +91,43 @@ class BatchScorer:
 
     def score(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Checked:
         """`learned` has the detector's scores, if they are known already."""
+        return self.check(self.rows(cells, learned))
+
+    def rows(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Rows:
         plan = self.plan
         parsed = plan.schema.parse(cells)
         scores = plan.scorer.score(parsed.encoded) if learned is None else learned
-        return self.check(
-            Rows(
-                plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores, plan.settings.focus
-            )
+        return Rows(
+            plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores, plan.settings.focus
+        )
+
+    def find(self, rows: Rows) -> Findings:
+        """Findings and doubts, ranked, before any verdict."""
+        found = Findings.joined(check.find(rows).replace(check=check.name()) for check in self.plan.checks)
+        return self._wanted(found).ranked()
+
+    def ranks(self, rows: Rows) -> Floats:
+        """The scores of rows that have no finding."""
+        return np.minimum(
+            self._rank_in_focus(rows) if rows.focus else rows.scores, self.plan.calibration.threshold
         )
 
     def check(self, rows: Rows) -> Checked:
-        found = Findings.joined(check.find(rows).replace(check=check.name()) for check in self.plan.checks)
-        found, threshold = self._wanted(found).ranked(), self.plan.calibration.threshold
-        scores = np.minimum(self._rank_in_focus(rows) if rows.focus else rows.scores, threshold)
-        np.maximum.at(scores, found["row"], found["score"])
-        sure = found["score"] > threshold
-        return Checked(rows, found.take(sure), found.take(~sure), scores)
+        found, scores, moves = self.find(rows), self.ranks(rows), None
+        if self.plan.verdicts is None:
+            np.maximum.at(scores, found["row"], found["score"])
+        else:
+            found, scores, moves = self.plan.verdicts.apply(rows, found, scores)
+        sure = found["score"] > self.plan.calibration.threshold
+        return Checked(rows, found.take(sure), found.take(~sure), scores, moves)
 
     def describe(self, checked: Checked, places: Ints) -> list[list[Described]]:
         """The findings of some rows, in words. A row that has none gets one for what ranks it."""
         if not len(places):
             return []
         rows = checked.rows.take(places)
-        doubts = checked.doubts.take(checked.doubts["score"] == checked.scores[checked.doubts["row"]])
+        scores = checked.scores if checked.moves is None else checked.moves.before
+        doubts = checked.doubts.take(checked.doubts["score"] == scores[checked.doubts["row"]])
         found = Findings.joined(
             [checked.findings, doubts.take(np.unique(doubts["row"], return_index=True)[1])]
         )
@@ -151,7 +171,10 @@ class BatchScorer:
         flags = cut.flags(checked.scores, first)
         flagged = np.flatnonzero(flags)
         described = self.describe(checked, flagged)
-        said = [(row[0].finding.column, row[0].statement.expected, self.reason(row)) for row in described]
+        said = [
+            (row[0].finding.column, row[0].statement.expected, checked.with_remark(place, self.reason(row)))
+            for place, row in zip(flagged.tolist(), described, strict=True)
+        ]
         words = pl.DataFrame([(None,) * 3, *said], dict(list(ROWS.items())[3:]), orient="row")
         rows = pl.DataFrame(
             {

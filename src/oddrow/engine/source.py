@@ -30,6 +30,9 @@ class Source(Protocol):
     def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
         """At most `size` random rows (None if there are none), and the number of rows in all."""
 
+    def note(self, notice: str) -> None:
+        """Tell the user."""
+
     def tally(self, columns: list[str]) -> Tallies: ...
 
     def marks(self, marker: "Marker") -> Marks:

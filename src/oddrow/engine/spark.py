@@ -1,6 +1,7 @@
 """Running the engine on a Spark cluster: a frame as a source, and scoring it on the executors."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from oddrow.columns.category import MOST_LEVELS, Tallies, tally_columns
 from oddrow.columns.cells import Cells
 from oddrow.columns.inference import OWN_PREFIX, check_names
 from oddrow.core.batches import highest_lot, pick
-from oddrow.core.errors import OddrowError
+from oddrow.core.errors import OddrowError, OddrowNotice, in_python
 from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted
 from oddrow.engine.marking import Marker, located, sample_size, sampled
@@ -56,6 +57,9 @@ class SparkSource:
             raise OddrowError(f"{_NAME} is a stream. Score each of its batches, inside foreachBatch.")
         limits.check_names(df.columns, _NAME)
         return cls(df.toDF(*(f"c{place}" for place in range(len(df.columns)))), df.columns)
+
+    def note(self, notice: str) -> None:
+        warnings.warn(in_python(notice), OddrowNotice, stacklevel=2)
 
     def select(self, columns: list[str]) -> DataFrame:
         aliases = dict(zip(self.columns, self.frame.columns, strict=True))
@@ -239,7 +243,7 @@ def _cut(source: SparkSource, scorer: BatchScorer, quota: Quota) -> Cut:
     def scored(cells: pa.RecordBatch, first: int) -> pa.Table:
         return pa.table({"score": scorer.score(cells).scores, "place": first + np.arange(len(cells))})
 
-    floor, most = scorer.plan.scorer.floor(), quota.most(source.frame.count())
+    floor, most = max(scorer.plan.scorer.floor(), scorer.plan.floor), quota.most(source.frame.count())
     if not most:
         return Cut(math.inf)
     scores = source.map(scorer.plan.schema.names, scored, "score double, place long")

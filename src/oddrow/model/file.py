@@ -12,6 +12,7 @@ import numpy as np
 
 from oddrow.checks import CHECKS
 from oddrow.checks.loads.history import History
+from oddrow.checks.verdicts import Verdicts
 from oddrow.columns.inference import KINDS
 from oddrow.columns.moving import Moving
 from oddrow.columns.schema import Schema
@@ -47,6 +48,7 @@ def save(plan: Plan, path: str | os.PathLike[str]) -> None:
         "time": plan.schema.time,
         "moving": plan.schema.moving,
         "history": plan.history,
+        "verdicts": plan.verdicts,
         "scorer": plan.scorer,
         "calibration": plan.calibration,
         "checks": plan.checks,
@@ -92,10 +94,13 @@ def _plan(saved: dict[str, Any], arrays: Arrays) -> Plan:
         part("checks", _any_number_of(CHECKS)),
         part("training", Training),
         part("history", History | None),
+        part("verdicts", Verdicts | None),
     )
     check_timeline(plan.schema)
     if plan.history:
         plan.history.validate(plan.schema)
+    if plan.verdicts:
+        plan.verdicts.validate(plan.scorer)
     for check in plan.checks:
         check.validate(plan.schema, plan.scorer)
     return plan

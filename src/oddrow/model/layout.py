@@ -318,6 +318,25 @@ class History(Part):
     replay: tuple[Count, Count] | None
 
 
+class Likeness(Part):
+    inputs: Matrix
+    multipliers: Matrix
+    cuts: Matrix
+    values: Matrix
+
+
+class Verdicts(Part):
+    salt: str
+    real: Vector
+    fine: Vector
+    confirmed: Vector
+    dismissed: Vector
+    likeness: Likeness | None
+    scores: Vector
+    chances: Vector
+    floor: Finite
+
+
 class Model(Part, Generic[Scorer]):
     method: str
     options: dict[str, Any]
@@ -329,6 +348,7 @@ class Model(Part, Generic[Scorer]):
     time: str | None
     moving: list[Moving]
     history: History | None
+    verdicts: Verdicts | None
     scorer: Scorer
     calibration: Calibration
     checks: list[dict[str, Any]]

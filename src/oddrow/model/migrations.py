@@ -22,6 +22,7 @@ def _from_format_1(document: Document) -> Document:
         "time": None,
         "moving": [],
         "history": None,
+        "verdicts": None,
         "calibration": calibration | {"step": step},
         "checks": [{"check": "misfits"}, {"check": "outliers"}],
         "training": model["training"] | {"version": "0.1.0"},

@@ -1,11 +1,13 @@
 """The compiled plan: all that scoring needs."""
 
+import math
 from dataclasses import dataclass
 
 import msgspec
 
 from oddrow.checks.base import Check
 from oddrow.checks.loads.history import History
+from oddrow.checks.verdicts import Review, Verdicts
 from oddrow.columns.schema import Schema
 from oddrow.detectors.base import Scorer
 from oddrow.detectors.calibration import Calibration
@@ -34,6 +36,14 @@ class Plan:
     training: Training
     history: History | None = None
     """None in a file of format 1, and until a scan has read its whole table."""
+    verdicts: Verdicts | None = None
+    review: Review | None = None
+    """What the verdicts were learned from. It is not saved."""
+
+    @property
+    def floor(self) -> float:
+        """No quota flags a row at or below it, such as one that is marked fine."""
+        return -math.inf if self.verdicts is None else self.verdicts.floor
 
     def __post_init__(self) -> None:
         if self.schema.features != self.scorer.features:

@@ -86,6 +86,8 @@ class Table(ABC):
     """What was guessed or skipped. Complete after one full reading; further readings add nothing."""
     origin: Path | None = None
     """The file or folder that holds the rows, which no output may replace."""
+    other_inputs: Sequence[Path] = ()
+    """Files that are read along with the table, and that no output may replace either."""
 
     @property
     def origins(self) -> list[Path]:

@@ -32,6 +32,8 @@ class Output(Protocol):
 
 def _refuse_overwriting(path: StrPath, source: Table) -> None:
     target = Path(os.path.realpath(path))
+    if any(_same(target, other) for other in source.other_inputs):
+        raise OddrowError(f"{path} is read by this run, and would be lost. Write to another file.")
     for origin in source.origins:
         if _same(target, origin):
             raise OddrowError(f"{path} is the input itself. Write to another file.")
