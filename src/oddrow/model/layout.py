@@ -156,16 +156,6 @@ class Groups(Part):
     ends: Vector
 
 
-class Auto(Part):
-    features: list[Feature]
-    conditionals: Conditionals
-    groups: Groups
-    cell_weights: Vector
-    group_weights: Vector
-    cell_median: Finite
-    group_median: Finite
-
-
 class Units(Part):
     kinds: Vector
     widths: Vector
@@ -182,6 +172,51 @@ class RBM(Part):
     offset: Finite
     curves: dict[str, Any]
     """A record of the fit, which scoring does not read."""
+    above: "RBM | None"
+
+
+class Term(Part):
+    target: Count
+    by_node: bool
+    table: Matrix
+
+
+class CellSum(Part):
+    terms: list[Term]
+
+
+class Baseline(Part):
+    category: Count
+    target: Count
+    divisor: int
+    logged: bool
+    rows: Vector
+    centres: Vector
+    spreads: Vector
+
+
+class Views(Part):
+    sums: list[CellSum]
+    groups: Groups
+    machine: RBM | None
+    baselines: list[Baseline]
+
+
+class Weighting(Part):
+    centres: Vector
+    spreads: Vector
+    below: Vector
+    above: Vector
+    knee: Positive
+    midpoint: Finite
+    width: Positive
+
+
+class Auto(Part):
+    features: list[Feature]
+    conditionals: Conditionals
+    views: Views
+    weighting: Weighting
 
 
 class LevelCoding(Part, tag="levels"):
@@ -283,6 +318,25 @@ class History(Part):
     replay: tuple[Count, Count] | None
 
 
+class Likeness(Part):
+    inputs: Matrix
+    multipliers: Matrix
+    cuts: Matrix
+    values: Matrix
+
+
+class Verdicts(Part):
+    salt: str
+    real: Vector
+    fine: Vector
+    confirmed: Vector
+    dismissed: Vector
+    likeness: Likeness | None
+    scores: Vector
+    chances: Vector
+    floor: Finite
+
+
 class Model(Part, Generic[Scorer]):
     method: str
     options: dict[str, Any]
@@ -294,6 +348,7 @@ class Model(Part, Generic[Scorer]):
     time: str | None
     moving: list[Moving]
     history: History | None
+    verdicts: Verdicts | None
     scorer: Scorer
     calibration: Calibration
     checks: list[dict[str, Any]]
