@@ -7,6 +7,7 @@ import numpy as np
 
 from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
+from oddrow.checks.cells.floors import FLOORS, LOG_ODDS, Floor, meets_any
 from oddrow.checks.cells.hearing import Measured, measure, suspects
 from oddrow.checks.cells.judge import Judges, dirt, probability, trained
 from oddrow.checks.cells.reasons import describe
@@ -16,7 +17,7 @@ from oddrow.checks.cells.witnesses.context import SUSPECT
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
-from oddrow.core.findings import Finding, Findings
+from oddrow.core.findings import Cause, Finding, Findings
 from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
@@ -36,7 +37,11 @@ class Slips(Check, frozen=True):
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
     most_pooled: float = 0.95
+    most_for_spelling: float = 3.0
+    """A stray capital or space is a sure slip but a small one, so it ranks no higher than 95%."""
     hopeless: float = _HOPELESS
+    floors: tuple[Floor, ...] = ()
+    floor_log_odds: float = LOG_ODDS
 
     @classmethod
     def learn(cls, sample: Rows, settings: Settings) -> Self | None:
@@ -51,7 +56,7 @@ class Slips(Check, frozen=True):
         priors = judges.dirt_weight * dirt(
             log_odds, cells.columns, np.ones(len(cells)), len(scene), len(scene.schema.columns)
         )
-        return cls(witnesses=witnesses, judges=judges, priors=tuple(priors.tolist()))
+        return cls(witnesses=witnesses, judges=judges, priors=tuple(priors.tolist()), floors=FLOORS)
 
     def validate(self, schema: Schema, scorer: Scorer) -> None:
         if not isinstance(scorer, AutoScorer):
@@ -84,9 +89,14 @@ class Slips(Check, frozen=True):
         log_odds = self.judges.slip.log_odds(cells.measurements, len(cells), self.hopeless)
         log_odds += self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
         log_odds = self._pooled(log_odds + np.take(self.priors, cells.columns), cells)
+        log_odds = np.where(
+            meets_any(self.floors, cells), np.maximum(log_odds, self.floor_log_odds), log_odds
+        )
         kept = log_odds > self.least_log_odds
         found = diagnosed(self.witnesses, self.judges, scene, cells, kept, probability(log_odds))
-        return found.replace(score=rows.calibration.threshold + log_odds[kept])
+        cosmetic = found["cause"] == Cause.SPELLING
+        log_odds = np.where(cosmetic, np.minimum(log_odds[kept], self.most_for_spelling), log_odds[kept])
+        return found.replace(confidence=probability(log_odds), score=rows.calibration.threshold + log_odds)
 
     def _pooled(self, log_odds: Floats, cells: Measured) -> Floats:
         """Where two usual values contradict each other, one of them is a slip even if nothing tells which.

@@ -11,7 +11,7 @@ from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.grid import Bins, Codes
-from oddrow.detectors.auto.trees import Nodes, Tree
+from oddrow.detectors.auto.trees import SPLIT, Nodes, Tree
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
@@ -83,6 +83,7 @@ class Context(Witness, frozen=True):
 def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table]:
     tree, grid = scene.conditionals.trees[feature], scene.conditionals.grids[feature]
     nodes, codes = scene.nodes[feature][rows], scene.coded.codes[feature, rows]
+    root_split = int(tree.branches.nodes[0, SPLIT])
     size, surprise = tree.rows[nodes], tree.surprise[nodes, codes]
     measured = {
         "node evidence": tree.evidence[nodes, codes],
@@ -96,6 +97,9 @@ def _in_tree(scene: Scene, feature: int, rows: Ints) -> dict[str, Floats | Table
         "node strays": tree.strays[nodes],
         "node share of code": np.log(
             np.maximum(tree.counts[nodes, codes] - 0.5, 0.5) / np.maximum(tree.counts[0, codes], 1)
+        ),
+        "split by level": np.full(
+            len(rows), float(root_split >= 0 and scene.schema.features[root_split].discrete)
         ),
         "tree gain": np.full(len(rows), tree.gain),
     }
