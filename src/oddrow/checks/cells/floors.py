@@ -22,7 +22,7 @@ FLOORS: tuple[Floor, ...] = (
     {"misfit": (1, 1), "misfit share": (-_ANY, -6.5)},
     # Its evidence is four times what any but one in 500 of the column's cells have.
     _MOST_BLAMED | {"evidence": (40, _ANY), "column evidence 0.002": (0, 10)},
-    # One of a dozen levels, which another category foretells, is five times too rare among 200 comparable rows.
+    # One of a dozen levels that another category foretells is five times too rare among 200 like rows.
     _MOST_BLAMED
     | {
         "kind": (3, 4),
