@@ -73,6 +73,8 @@ class _Workbook:
         self._uncomputed: set[str] = set()
 
     def read(self, wanted: str | None) -> Sheet:
+        if wanted is None and "oddrow" in self._book.sheet_names:  # The table in a workbook that we wrote.
+            wanted = "oddrow"
         sheet, name, notices = self._choose(wanted), self._file.name, []
         if wanted is None and len(self._book.sheet_names) > 1:
             notices.append(
