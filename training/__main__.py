@@ -11,10 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from oddrow.checks.cells.judge import packed
-from training import boosting
+from training import judges
 from training.examples import Examples, examples_of
 
-_SIMULATED = 160
+_SIMULATED = 120
 
 
 def gathered(folder: Path, seed: int) -> list[Examples]:
@@ -36,7 +36,7 @@ def main() -> None:
     arguments = parser.parse_args()
     examples = gathered(arguments.folder, arguments.seed)
     target = Path(str(files("oddrow.checks.cells") / "judges.msgpack"))
-    size = target.write_bytes(packed(boosting.fit(examples, arguments.seed)))
+    size = target.write_bytes(packed(judges.fit(examples, arguments.seed)))
     print(f"Wrote {target}: {size:,} bytes, from {sum(len(each.cells) for each in examples):,} cells")
 
 

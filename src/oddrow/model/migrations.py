@@ -30,7 +30,7 @@ def _from_format_1(document: Document) -> Document:
     if model["method"] == "rbm":
         changed["scorer"] = model["scorer"] | {"above": None}
     if model["method"] == "auto":
-        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]), len(model["columns"]))
+        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
         scorer, rank = _rank_as_views(model["scorer"], arrays)
         changed |= {"scorer": scorer, "checks": [check], "calibration": calibration | {"step": 25.0}}
         arrays = arrays | judge | rank
@@ -70,38 +70,34 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
     return migrated, added | {f"rank {name}": vector for name, vector in vectors.items()}
 
 
-def _thresholds_as_a_judge(features: int, columns: int) -> tuple[dict[str, Any], Arrays]:
-    """One tree: a misfit is a slip, and so are the blamed cells of a row with enough evidence."""
-    names = ["misfit", "blank where required", "row evidence", "blame lead", "blame"]
+def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
+    """One tree: a misfit is a slip, and so are the oddest cells of a row with enough evidence."""
+    names = ["misfit", "blank where required", "row evidence", "marginal lead", "evidence lead"]
     enough, slip, no_slip = math.log(features) + 7.5, 2.0, -9.0
     tree = [  # A measurement, its cut or a leaf's log odds, and where to go if it is not above the cut.
         (0, 0.5, 2), (-1, slip + 1, 0),
         (1, 0.5, 4), (-1, slip + 1, 0),
         (2, enough, 9),
-        (3, 0.0, 7), (-1, slip, 0),
-        (4, 10.0, 9), (-1, slip / 2, 0),
+        (3, enough, 7), (-1, slip + 0.5, 0),
+        (4, -1e-6, 9), (-1, slip, 0),
         (-1, no_slip, 0),
     ]  # fmt: skip
+    nodes = [(name, low, node + 1, low) for node, (name, _, low) in enumerate(tree)]
     arrays = {
         "judge roots": np.zeros(1, np.int32),
-        "judge nodes": np.array(
-            [(name, low, node + 1, low) for node, (name, _, low) in enumerate(tree)], np.int32
-        ),
+        "judge nodes": np.array(nodes, np.int32),
         "judge values": np.array([value for _, value, _ in tree], np.float32),
     }
-    judge = {
-        "names": names,
-        **{field: f"judge {field}" for field in ("roots", "nodes", "values")},
-    }
+    judge = {"names": names, **{field: f"judge {field}" for field in ("roots", "nodes", "values")}}
     check = {
         "check": "slips",
         "witnesses": [{"witness": "fit", "columns": {}}, {"witness": "context", "ragged": {}}],
-        "judges": {"slip": judge, "repair": None, "dirt_weight": 0.0},
-        "priors": [0.0] * columns,
+        "judges": {"screen": judge, "cleared": -4.5, "slip": judge, "habit": None, "repair": None},
+        "rates": None,
         "distance_weight": 0.25,
         "least_log_odds": -4.0,
         "most_pooled": 0.95,
-        "hopeless": -7.0,
+        "most_for_spelling": 3.0,
     }
     return check, arrays
 

@@ -1,5 +1,6 @@
 """What a cell may have been meant to be: each sort of slip, undone."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,10 +11,12 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from oddrow.checks.cells.scene import Scene, Witness, is_quantity
+from oddrow.checks.cells.scene import Scene, is_quantity
+from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
 from oddrow.checks.cells.witnesses.neighbours import Neighbours
-from oddrow.checks.cells.witnesses.numbers import Numbers, Spread
+from oddrow.checks.cells.witnesses.numbers import Numbers
+from oddrow.checks.cells.witnesses.spread import Spread
 from oddrow.columns import privacy
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
@@ -59,18 +62,14 @@ class Proposer:
 
     def candidates(self, column: Column, row: int, text: str, others: list[str]) -> dict[str, list[str]]:
         """The sorts that lead to each candidate. `others` are the row's other doubtful cells."""
-        proposed = [
-            ("filler", ""),
-            *(("swap", other) for other in others),
-            *self._from_row(column, row, text),
-        ]
+        proposed = [*(("swap", other) for other in others), *self._from_row(column, row, text)]
         if isinstance(column, Measure):
             proposed += self._undone(column, row, text)
         else:
             proposed += [*_rewritten(text), *self._near(column, text)]
-        found: dict[str, list[str]] = {}
+        found = {"": ["filler"]}
         for sort, candidate in proposed:
-            if candidate != text and not privacy.is_hashed(candidate) and (candidate or sort == "filler"):
+            if candidate and candidate != text and not privacy.is_hashed(candidate):
                 found.setdefault(candidate, []).append(sort)
         return found
 
@@ -79,37 +78,32 @@ class Proposer:
         dependencies = self.witnesses[Dependencies]
         assert isinstance(dependencies, Dependencies)
         for dependency in dependencies.of(column):
-            places, found, _ = dependency.groups(scene)
-            if found[row] and dependency.usual[places[row]] != BLANK:
-                yield "dependency", column.write(float(dependency.usual[places[row]]), text)
+            group = dependencies.group(scene, dependency)[row]
+            if dependency.agreeing[group] and dependency.usual[group] != BLANK:
+                yield "dependency", column.write(float(dependency.usual[group]), text)
         if isinstance(column, Category) and column.levels:
             counts = scene.conditionals.trees[feature].counts[scene.nodes[feature][row], :-2]
             for code in np.argsort(-counts, kind="stable")[:2].tolist():
                 if counts[code] >= counts.sum() / 4 and code < len(column.levels):
                     yield "commonest", column.levels[code]
-        if isinstance(column, Number) and (spread := self._spread(column)) and len(spread.decimals.keys):
-            places_used = int(
-                spread.decimals.keys[spread.decimals.rows >= spread.decimals.rows.max() / 4].max()
-            )
-            if np.isfinite(value := scene.shared(_predictions, feature)[row]):
-                yield "relation", column.write(round(float(value), places_used), text)
+        if isinstance(column, Number) and (spread := self._spread(column)):
+            value = float(scene.shared(_predictions)[feature, row])
+            if math.isfinite(value):
+                yield "relation", column.write(round(value, spread.usual_decimals), text)
 
     def _undone(self, column: Measure, row: int, text: str) -> Iterator[Candidate]:
         spread = self._spread(column)
         if spread is None or not is_quantity(column):
             return
-        value = float(self.scene.values(column)[row]) + float(
-            self.scene.parsed.encoded.ahead.get(self.scene.feature(column), {row: 0})[row]
-        )
+        value = float(self.scene.shared(_true_values, column.name)[row])
         if isinstance(column, Datetime):
             yield from _dates(column, value, text, spread)
         elif np.isnan(value):
             yield from _unreadable_numbers(text)
         else:
-            low, high = spread.quantile(0.001), spread.quantile(0.999)
-            slack = (high - low) / 10
+            low, high = spread.plausible
             for sort, number in _numbers(value):
-                if low - slack <= number <= high + slack:
+                if low <= number <= high:
                     yield sort, column.write(number, text)
 
     def _near(self, column: Column, text: str) -> Iterator[Candidate]:
@@ -135,10 +129,13 @@ class Proposer:
         return numbers.columns.get(column.name)
 
 
-def _predictions(scene: Scene, feature: int) -> Floats:
-    """What the feature's relation, or else its node, expects in each row."""
-    expected = Blamer(scene.conditionals).expected(scene.parsed.encoded.values, scene.coded, scene.nodes)
-    return np.asarray(expected[feature])
+def _predictions(scene: Scene) -> Floats:
+    """What each feature's relation, or else its node, expects in each row."""
+    return Blamer(scene.conditionals).expected(scene.parsed.encoded.values, scene.coded, scene.nodes)
+
+
+def _true_values(scene: Scene, name: str) -> Floats:
+    return scene.true_values(scene.schema[name])
 
 
 def _numbers(value: float) -> Iterator[tuple[str, float]]:

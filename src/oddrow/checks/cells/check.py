@@ -7,12 +7,13 @@ import numpy as np
 
 from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
-from oddrow.checks.cells.floors import FLOORS, LOG_ODDS, Floor, meets_any
-from oddrow.checks.cells.hearing import Measured, measure, suspects
-from oddrow.checks.cells.judge import Judges, dirt, probability, trained
+from oddrow.checks.cells.judge import Judges, probability, trained
+from oddrow.checks.cells.measuring import Measured, measure, suspects
+from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.witnesses import AnyWitness
+from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.checks.cells.witnesses.context import SUSPECT
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
@@ -22,26 +23,23 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
 
-_ROWS_AT_A_TIME, _ROWS_FOR_PRIORS = 32_768, 3000
-_HOPELESS = -7.0
-"""Log odds of one in a thousand, at which a cell is no longer worth the judge's later trees."""
+ROWS_FOR_RATES = 6000
+_CELLS_AT_A_TIME = 2_000_000
+"""It bounds the memory that measurements take."""
 
 
 class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
-    priors: tuple[float, ...]
-    """For each column, the log odds that are added because the rest of the table has many slips."""
+    rates: Rates | None
     distance_weight: float = 0.25
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
     most_pooled: float = 0.95
+    """Two doubts together are never surer than this, since neither cell is known to be the slip."""
     most_for_spelling: float = 3.0
     """A stray capital or space is a sure slip but a small one, so it ranks no higher than 95%."""
-    hopeless: float = _HOPELESS
-    floors: tuple[Floor, ...] = ()
-    floor_log_odds: float = LOG_ODDS
 
     @classmethod
     def learn(cls, sample: Rows, settings: Settings) -> Self | None:
@@ -49,32 +47,26 @@ class Slips(Check, frozen=True):
             return None
         scene = _scene(sample)
         witnesses, judges = [kind.learn(scene) for kind in get_args(AnyWitness)], trained()
-        if len(scene) > _ROWS_FOR_PRIORS:
-            scene = scene.take(np.arange(0, len(scene), len(scene) // _ROWS_FOR_PRIORS))
-        cells = measure(witnesses, scene, *suspects(witnesses, scene, scene.schema.kinds))
-        log_odds = judges.slip.log_odds(cells.measurements, len(cells), _HOPELESS)
-        priors = judges.dirt_weight * dirt(
-            log_odds, cells.columns, np.ones(len(cells)), len(scene), len(scene.schema.columns)
-        )
-        return cls(witnesses=witnesses, judges=judges, priors=tuple(priors.tolist()), floors=FLOORS)
+        if len(scene) > ROWS_FOR_RATES:
+            scene = scene.take(np.arange(ROWS_FOR_RATES) * len(scene) // ROWS_FOR_RATES)
+        cells = measure(witnesses, suspects(witnesses, scene))
+        rates = Rates.of(cells, judges.first_word(cells), len(scene), len(scene.schema.columns))
+        return cls(witnesses=witnesses, judges=judges, rates=rates)
 
     def validate(self, schema: Schema, scorer: Scorer) -> None:
         if not isinstance(scorer, AutoScorer):
             raise ValueError("only the default method has witnesses")
-        if len(self.priors) != len(schema.columns) or not np.isfinite(self.priors).all():
-            raise ValueError("the priors do not match the columns")
+        if self.rates and self.rates.sums.shape != (3, len(schema.columns), WAYS):
+            raise ValueError("the rates of slips do not match the columns")
         for witness in self.witnesses:
             witness.validate(schema)
 
     def find(self, rows: Rows) -> Findings:
-        parts = []
-        for first in range(0, len(rows), _ROWS_AT_A_TIME):
-            part = (
-                rows
-                if len(rows) <= _ROWS_AT_A_TIME
-                else rows.take(np.arange(first, min(first + _ROWS_AT_A_TIME, len(rows))))
+        parts, size = [], max(_CELLS_AT_A_TIME // len(rows.schema.columns), 1)
+        for first in range(0, len(rows), size):
+            found = self._find(
+                rows if len(rows) <= size else rows.take(np.arange(len(rows))[first : first + size])
             )
-            found = self._find(part)
             parts.append(found.replace(row=first + found["row"]))
         return Findings.joined(parts)
 
@@ -83,20 +75,26 @@ class Slips(Check, frozen=True):
 
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
-        cells = measure(
-            self.witnesses, scene, *suspects(self.witnesses, scene, rows.focus or rows.schema.kinds)
-        )
-        log_odds = self.judges.slip.log_odds(cells.measurements, len(cells), self.hopeless)
-        log_odds += self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
-        log_odds = self._pooled(log_odds + np.take(self.priors, cells.columns), cells)
-        log_odds = np.where(
-            meets_any(self.floors, cells), np.maximum(log_odds, self.floor_log_odds), log_odds
-        )
+        suspected = measure(self.witnesses, suspects(self.witnesses, scene))
+        cells, log_odds = self._judged(scene, suspected)
         kept = log_odds > self.least_log_odds
-        found = diagnosed(self.witnesses, self.judges, scene, cells, kept, probability(log_odds))
-        cosmetic = found["cause"] == Cause.SPELLING
-        log_odds = np.where(cosmetic, np.minimum(log_odds[kept], self.most_for_spelling), log_odds[kept])
+        if rows.focus:
+            kept &= np.isin(cells.columns, [scene.schema.places[name] for name in rows.focus])
+        cells, log_odds = cells.take(kept), log_odds[kept]
+        found = diagnosed(self.witnesses, self.judges, scene, cells, probability(log_odds), suspected)
+        log_odds = np.where(
+            found["cause"] == Cause.SPELLING, np.minimum(log_odds, self.most_for_spelling), log_odds
+        )
         return found.replace(confidence=probability(log_odds), score=rows.calibration.threshold + log_odds)
+
+    def _judged(self, scene: Scene, cells: Measured) -> tuple[Measured, Floats]:
+        """The cells that are not cleared, and their log odds."""
+        first = self.judges.first_word(cells)
+        cells, first = cells.take(first > self.judges.cleared), first[first > self.judges.cleared]
+        log_odds = first + self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
+        if self.rates and self.judges.habit:
+            log_odds += self.judges.habit.log_odds(cells.beside(self.rates.measure(cells, first)))
+        return cells, self._pooled(log_odds, cells)
 
     def _pooled(self, log_odds: Floats, cells: Measured) -> Floats:
         """Where two usual values contradict each other, one of them is a slip even if nothing tells which.

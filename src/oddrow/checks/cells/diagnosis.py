@@ -1,29 +1,28 @@
 """From doubted cells to findings: which slip each is, and what the true value may be."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from oddrow.checks.attribution import deviation
 from oddrow.checks.cells.candidates import CAUSES
 from oddrow.checks.cells.forms import FORMS
-from oddrow.checks.cells.hearing import Measured
+from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.judge import Judges, probability
-from oddrow.checks.cells.repairs import compared, try_repairs
-from oddrow.checks.cells.scene import Scene, Witness
+from oddrow.checks.cells.repairs import Trials, compared, try_repairs
+from oddrow.checks.cells.scene import Scene, runs
+from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
-from oddrow.columns.cells import Cells
-from oddrow.columns.number import Number
-from oddrow.core.arrays import Bools, Floats
-from oddrow.core.findings import Cause, Finding, Findings
+from oddrow.columns.numerals import spell
+from oddrow.core.arrays import Floats, Ints
+from oddrow.core.findings import Cause, Findings
 
 LIKELY = 0.5
+_LONGEST_FILLER = 40
 
 
 class Repair(NamedTuple):
@@ -35,6 +34,9 @@ class Repair(NamedTuple):
     """That the suggestion is the true value or, without one, that the cell is a filler."""
     from_row: bool = False
     """The rest of the row determines the suggestion."""
+    given: float = math.nan
+    meant: float = math.nan
+    """The cell and the suggestion, in a column of numbers."""
 
 
 def diagnosed(
@@ -42,54 +44,64 @@ def diagnosed(
     judges: Judges,
     scene: Scene,
     cells: Measured,
-    kept: Bools,
     confidence: Floats,
+    suspects: Measured,
 ) -> Findings:
-    """A finding, as yet without a score, for each cell that is `kept`."""
-    doubted, confidence = cells.take(kept), confidence[kept]
-    likely = np.flatnonzero(confidence > LIKELY)
-    repairs = {
-        int(likely[cell]): repair
-        for cell, repair in _repairs(witnesses, judges, scene, doubted.take(likely), cells)
-    }
-    own, findings, signs = scene.take(doubted.rows), [], strongest_signs(doubted)
-    for cell, (row, place) in enumerate(zip(doubted.rows.tolist(), doubted.columns.tolist(), strict=True)):
-        column, repair = scene.schema.by_name[place], repairs.get(cell, Repair())
-        feature, expected, cause = -1, math.nan, Cause.BLANK if doubted["blank"][cell] else Cause.FORM
-        if (first := scene.feature(column)) >= 0:
-            feature = first + int(doubted["part"][cell])
-            expected = float(scene.conditionals.trees[feature].usual[scene.nodes[feature][row]])
-        if doubted["misfit"][cell]:
-            [complaint] = complaints(column, own.parsed.columns[column.name], np.array([cell]))
-            cause, feature = complaint.cause, -1
+    """A finding, as yet without a score, for each of the cells."""
+    columns, firsts = scene.schema.by_name, scene.features[cells.columns]
+    features = np.where(firsts < 0, -1, firsts + np.nan_to_num(cells["part"]).astype(np.int64))
+    expected = np.full(len(cells), np.nan)
+    for feature in np.unique(features[features >= 0]).tolist():
+        own = features == feature
+        expected[own] = scene.conditionals.trees[feature].usual[scene.nodes[feature][cells.rows[own]]]
+    found = Findings.of(
+        cells.rows,
+        column=[columns[place].name for place in cells.columns.tolist()],
+        cause=_plain_causes(scene, cells, features, expected),
+        confidence=confidence,
+        score=math.nan,
+        surprise=cells["evidence"],
+        feature=np.where(cells["misfit"] > 0, -1, features),
+        expected=expected,
+    )
+    for place, own in runs(cells.columns):
+        if len(misfits := own.start + np.flatnonzero(cells["misfit"][own])):
+            made = complaints(columns[place], scene.parsed.columns[columns[place].name], cells.rows[misfits])
+            found["cause"][misfits] = [complaint.cause for complaint in made]
             if judges.repair is None:
-                repair = Repair(suggestion=complaint.suggestion)
-        elif signs[cell] == "order":
-            cause = Cause.ORDER
-        elif signs[cell] != "form" and feature >= 0 and not doubted["blank"][cell]:
-            cause = deviation(
-                scene.schema, feature, float(scene.parsed.encoded.values[feature, row]), expected
+                found["suggestion"][misfits] = [complaint.suggestion for complaint in made]
+    likely = np.flatnonzero(confidence > LIKELY)
+    if judges.repair is not None and len(likely):
+        trials = try_repairs(witnesses, scene, cells.take(likely), suspects)
+        chances = probability(judges.repair.log_odds(compared(trials, judges)))
+        for cell, text, repair in zip(likely.tolist(), trials.given, _repairs(trials, chances), strict=True):
+            column, cause = columns[cells.columns[cell]], found["cause"][cell]
+            if repair.cause and cause not in (Cause.UNREADABLE, Cause.IMPOSSIBLE, Cause.BLANK):
+                cause = found["cause"][cell] = repair.cause
+            found["suggestion"][cell], found["variant"][cell] = (
+                repair.suggestion,
+                _variant(cause, text, repair),
             )
-        if repair.cause and cause not in (Cause.UNREADABLE, Cause.IMPOSSIBLE, Cause.BLANK):
-            cause = repair.cause
-        findings.append(
-            Finding(
-                row,
-                column.name,
-                cause,
-                float(confidence[cell]),
-                math.nan,
-                surprise=float(doubted["blame"][cell]),
-                feature=feature,
-                expected=expected,
-                suggestion=repair.suggestion,
-                certainty=float(confidence[cell])
-                * repair.chance
-                * _may_change(column, cause, repair, bool(doubted["misfit"][cell])),
-                variant=_variant(cause, column, own.text(column, cell), repair.suggestion),
-            )
-        )
-    return Findings.listing(findings)
+            if _may_change(column, cause, repair, bool(cells["misfit"][cell])):
+                found["certainty"][cell] = confidence[cell] * repair.chance
+    return found
+
+
+def _plain_causes(scene: Scene, cells: Measured, features: Ints, expected: Floats) -> list[Cause]:
+    """How each cell is odd, whatever slip may have made it so."""
+    values, causes = scene.parsed.encoded.values[features, cells.rows], []
+    for sign, blank, feature, value, usual in zip(
+        strongest_signs(cells),
+        *(each.tolist() for each in (cells["blank"], features, values, expected)),
+        strict=True,
+    ):
+        if blank:
+            causes.append(Cause.BLANK)
+        elif sign in ("order", "form"):
+            causes.append(Cause(sign))
+        else:
+            causes.append(deviation(scene.schema, feature, value, usual))
+    return causes
 
 
 def _may_change(column: Column, cause: Cause, repair: Repair, misfit: bool) -> bool:
@@ -106,62 +118,50 @@ def strongest_signs(cells: Measured) -> list[str]:
         [cells[f"{form} share"] - cells[f"{form} singletons"].clip(-4) - 4 for form in FORMS]
     )
     signs = {
-        "order": np.where(cells["marginal evidence"] > cells["order broken"], 0, 3 * cells["order broken"]),
         "context": cells["evidence"],
+        "order": np.where(cells["marginal evidence"] > cells["order broken"], 0, 3 * cells["order broken"]),
         "dependency": cells["outvoted"],
         "form": np.where(flawed, np.inf, rarest_form - 4),
     }
-    return [
-        list(signs)[place]
-        for place in (np.nan_to_num([*signs.values()]) + np.array([0, 1e-6, 0, 0])[:, None]).argmax(axis=0)
-    ]
+    return list(np.array([*signs])[np.nan_to_num([*signs.values()]).argmax(axis=0)].tolist())
 
 
-def _repairs(
-    witnesses: Sequence[Witness], judges: Judges, scene: Scene, slips: Measured, cells: Measured
-) -> Iterator[tuple[int, Repair]]:
-    if judges.repair is None or not len(slips):
-        return
-    trials = try_repairs(witnesses, scene, slips, cells)
-    chances = probability(judges.repair.log_odds(compared(trials, judges.slip), len(trials.cells)))
-    for cell, places in groupby(range(len(chances)), trials.cells.__getitem__):
-        own = {trials.texts[place]: (float(chances[place]), trials.sorts[place]) for place in places}
-        filler = own.pop("", (0.0, []))[0]
-        total = max(sum(chance for chance, _ in own.values()), 1)  # Only one can be the true value.
-        causes: Counter[Cause] = Counter()
-        for chance, sorts in own.values():
-            causes.update(
-                {CAUSES[sort]: chance / total for sort in [sort for sort in CAUSES if sort in sorts][:1]}
+def _repairs(trials: Trials, chances: Floats) -> Iterator[Repair]:
+    """One for each slip, since a blank is always among its candidates."""
+    for cell, run in runs(trials.cells):
+        own = {trials.texts[place]: place for place in range(run.start, run.stop)}
+        filler = float(chances[own.pop("")])
+        total = max(sum(chances[place] for place in own.values()), 1)  # Only one can be the true value.
+        causes: defaultdict[Cause | None, float] = defaultdict(float)
+        for place in own.values():
+            causes[next((CAUSES[sort] for sort in CAUSES if sort in trials.sorts[place]), None)] += (
+                chances[place] / total
             )
         cause = (
             Cause.FILLER
             if filler > LIKELY
             else next((c for c, chance in causes.items() if chance > LIKELY), None)
         )
-        if cause is Cause.FILLER:  # Its digits say nothing of the true value.
-            own = {
-                text: each
-                for text, each in own.items()
-                if not CAUSES.keys() & each[1] or "dependency" in each[1]
-            }
-        best = max(own, key=lambda text: own[text][0], default=None)
-        if best is not None and own[best][0] / total > LIKELY:
-            yield int(cell), Repair(cause, best, own[best][0] / total, "dependency" in own[best][1])
+        places = [
+            place
+            for place in own.values()
+            # A filler's digits say nothing of the true value.
+            if cause is not Cause.FILLER
+            or not CAUSES.keys() & trials.sorts[place]
+            or "dependency" in trials.sorts[place]
+        ]
+        best, given = max(places, key=chances.__getitem__, default=None), float(trials.numbers[cell])
+        if best is not None and chances[best] / total > LIKELY:
+            from_row, meant = "dependency" in trials.sorts[best], float(trials.repaired_numbers[best])
+            yield Repair(cause, trials.texts[best], chances[best] / total, from_row, given, meant)
         else:
-            yield int(cell), Repair(cause, None, filler)
+            yield Repair(cause, None, filler, given=given)
 
 
-def factor(column: Column, text: str, suggestion: str | None) -> float | None:
-    """The power of ten by which a number is too large, or too small if below 1."""
-    if not isinstance(column, Number) or suggestion is None:
-        return None
-    given, meant = column.parse(Cells(pl.Series([text, suggestion]))).tolist()
-    return float(10.0 ** round(math.log10(given / meant))) if meant and 0 < given / meant < math.inf else None
-
-
-def _variant(cause: Cause, column: Column, text: str, suggestion: str | None) -> str:
-    if cause is Cause.SCALE and (times := factor(column, text, suggestion)):
-        return f"x{times:g}" if times > 1 else f"/{1 / times:g}"
-    if cause is Cause.FILLER and isinstance(column, Number):
-        return column.show(0, float(column.parse(Cells(pl.Series([text])))[0]))
-    return text.strip()[:40] if cause is Cause.FILLER else ""
+def _variant(cause: Cause, text: str, repair: Repair) -> str:
+    if cause is Cause.SCALE and repair.meant and 0 < repair.given / repair.meant < math.inf:
+        power = round(math.log10(repair.given / repair.meant))
+        return f"x{10**power:,}" if power > 0 else f"/{10**-power:,}"
+    if cause is Cause.FILLER:
+        return text.strip()[:_LONGEST_FILLER] if math.isnan(repair.given) else spell(repair.given)
+    return ""

@@ -18,26 +18,40 @@ _FINGERPRINTS = 2**20
 
 def forms_of(text: pl.Series) -> Ints:
     """Each of FORMS, and then a fingerprint of the text itself. Shape (6, texts)."""
-    # What file formats change is undone.
-    text = text.str.replace(r"^(-?\d+)\.0$", "${1}").str.replace_all("\r\n", "\n", literal=True)
-    array = text.str.normalize("NFC").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    data, offsets = _bytes(text)
+    # What file formats change is undone: here the spelling of accents, and in the kernel 12.0 and line ends.
+    if data.max(initial=0) >= 0x80:
+        data, offsets = _bytes(text.str.normalize("NFC"))
+    forms = np.empty((len(FORMS) + 1, len(text)), np.int64)
+    _fill(data, offsets, forms)
+    return forms
+
+
+def _bytes(text: pl.Series) -> tuple[NDArray[np.uint8], Ints]:
+    array = text.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, data = array.buffers()
     ends = (
-        np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset).copy()
+        np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
         if len(array)
         else np.zeros(1, np.int64)
     )
-    return _forms(np.frombuffer(data or b"", np.uint8).copy(), ends)
+    return np.frombuffer(data or b"", np.uint8).copy(), ends.copy()
 
 
 @kernel
-def _forms(data: NDArray[np.uint8], offsets: Ints) -> Ints:
-    forms = np.zeros((6, len(offsets) - 1), np.int64)
+def _fill(data: NDArray[np.uint8], offsets: Ints, forms: Ints) -> None:
     for i in range(len(offsets) - 1):
         start, stop = offsets[i], offsets[i + 1]
         length = shape = runs = classes = case = fingerprint = last = 0
+        if stop - start > 2 and data[stop - 2] == 46 and data[stop - 1] == 48:
+            first = at = start + (data[start] == 45)
+            while 48 <= data[at] <= 57:
+                at += 1
+            stop -= 2 * (first < at == stop - 2)
         for at in range(start, stop):
             byte = int(data[at])
+            if byte == 13 and at + 1 < stop and data[at + 1] == 10:
+                continue
             fingerprint = (fingerprint * 257 + byte) % _MODULUS
             if 0x80 <= byte < 0xC0:  # The rest of a character.
                 continue
@@ -51,7 +65,7 @@ def _forms(data: NDArray[np.uint8], offsets: Ints) -> Ints:
             elif byte == 32:
                 kind = SPACE | PADDED * (at == start or at == stop - 1) | DOUBLE_SPACE * (last == 32)
             elif byte >= 0xC0:
-                second = data[min(at + 1, stop - 1)]
+                second = data[at + 1]
                 # Ã and Â, â€ and the replacement character are what wrong decodings leave behind.
                 broken = (
                     (byte == 0xC3 and 0x82 <= second <= 0x83)
@@ -70,4 +84,3 @@ def _forms(data: NDArray[np.uint8], offsets: Ints) -> Ints:
             last = sign
         forms[LENGTH, i], forms[SHAPE, i], forms[RUNS, i], forms[CLASSES, i] = length, shape, runs, classes
         forms[CASE, i], forms[FINGERPRINT, i] = case, fingerprint % _FINGERPRINTS
-    return forms

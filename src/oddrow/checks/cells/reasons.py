@@ -7,10 +7,11 @@ import numpy as np
 
 from oddrow.checks.attribution import describe_features
 from oddrow.checks.base import Rows
-from oddrow.checks.cells.diagnosis import factor, strongest_signs
+from oddrow.checks.cells.diagnosis import strongest_signs
 from oddrow.checks.cells.forms import FORMS
-from oddrow.checks.cells.hearing import Measured, measure
-from oddrow.checks.cells.scene import Scene, Witness
+from oddrow.checks.cells.measuring import Measured, measure
+from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.misfits import complaints
@@ -47,7 +48,8 @@ def describe(
     witnesses: Sequence[Witness], scene: Scene, rows: Rows, findings: list[Finding]
 ) -> Iterator[Statement]:
     places = np.array([(scene.schema.places[f.column], f.row) for f in findings], np.int64).reshape(-1, 2).T
-    cells = measure(witnesses, scene, *places)
+    order = np.argsort(places[0], kind="stable")
+    cells = measure(witnesses, Selection(scene, *places[:, order])).take(np.argsort(order))
     compared, signs = describe_features(rows, findings), strongest_signs(cells)
     for cell, (finding, comparison) in enumerate(zip(findings, compared, strict=True)):
         column, text = scene.schema[finding.column], rows.text(finding.row, finding.column)
@@ -64,20 +66,16 @@ def describe(
             comparison = _outvoted(witnesses, scene, rows, finding)
         elif signs[cell] == "form" or finding.feature < 0:
             comparison = _ill_formed(column, text, cells, cell)
-        yield _with_slip(
-            finding, column, text, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell])
-        )
+        yield _with_slip(finding, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell]))
 
 
-def _with_slip(
-    finding: Finding, column: Column, text: str, statement: Statement, log_alike: float
-) -> Statement:
+def _with_slip(finding: Finding, statement: Statement, log_alike: float) -> Statement:
     slip = _SLIPS.get(finding.cause, "")
     if finding.cause is Cause.FILLER:
         rows = round(float(np.exp(np.nan_to_num(log_alike))))
         slip = "probably a code for missing" + f" ({rows:,} rows)" * (rows > 1)
-    elif finding.cause is Cause.SCALE and (times := factor(column, text, finding.suggestion)):
-        slip = f"about {max(times, 1 / times):,.0f} times too {'large' if times > 1 else 'small'}"
+    elif finding.cause is Cause.SCALE and finding.variant:  # Such as x100, or /1,000.
+        slip = f"about {finding.variant[1:]} times too {'large' if finding.variant[0] == 'x' else 'small'}"
     remark = f", {slip}" * bool(slip)
     if slip and finding.suggestion is not None:
         remark += f": {clipped(finding.suggestion)} would fit"
@@ -94,15 +92,15 @@ def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
 
 def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, row: int) -> Statement:
     [orders] = (witness for witness in witnesses if isinstance(witness, Orders))
-    broken = (order for order in orders.of(column) if order.excess(scene)[row] > 0)
+    broken = (order for order in orders.of(column) if order.broken_in(scene)[row])
     order = max(broken, key=lambda order: order.by_chance / (order.broken + 1))
     larger, dates = column.name == order.larger, isinstance(column, Datetime)
     other = scene.schema[order.smaller if larger else order.larger]
     side = [["above", "below"], ["after", "before"]][dates][larger]
     return Statement(
         f"not {side} {other.name}",
-        f"{column.name} is {scene.text(column, row).strip()}",
-        f"that is {side} {other.name} ({scene.text(other, row).strip()}), "
+        f"{column.name} is {scene.texts(column)[row].strip()}",
+        f"that is {side} {other.name} ({scene.texts(other)[row].strip()}), "
         f"unlike {percent(order.rows - order.broken, order.rows)} of rows ({order.rows:,} rows)",
     )
 
@@ -110,15 +108,19 @@ def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, ro
 def _outvoted(witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: Finding) -> Statement:
     [dependencies] = (witness for witness in witnesses if isinstance(witness, Dependencies))
     column, row = scene.schema[finding.column], finding.row
-    groups = [
-        (each, each.groups(scene)[0][row]) for each in dependencies.of(column) if each.groups(scene)[2][row]
-    ]
-    dependency, group = max(groups, key=lambda pair: pair[0].agreeing[pair[1]] ** 2 / pair[0].rows[pair[1]])
+    dependency = max(
+        (each for each in dependencies.of(column) if dependencies.outvoted(scene, each)[row]),
+        key=lambda each: (
+            each.agreeing[group := dependencies.group(scene, each)[row]] ** 2
+            / dependencies.groups[each.determinant].rows[group]
+        ),
+    )
+    groups, group = dependencies.groups[dependency.determinant], dependencies.group(scene, dependency)[row]
     key, usual, agreeing = (
-        float(each[group]) for each in (dependency.keys, dependency.usual, dependency.agreeing)
+        float(each[group]) for each in (groups.keys, dependency.usual, dependency.agreeing)
     )
     peers = Peers(
-        int(dependency.rows[group]),
+        int(groups.rows[group]),
         (Condition(scene.feature(scene.schema[dependency.determinant]), key, key),),
         blanks=int(agreeing) * (usual == BLANK),
         levels=((usual, int(agreeing)),) * (usual != BLANK),

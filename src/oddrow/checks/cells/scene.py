@@ -1,13 +1,12 @@
-"""What every witness looks at, and what a witness is."""
+"""What the witnesses look at: a parsed batch, and some of its cells."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from oddrow.checks.cells.forms import forms_of
 from oddrow.columns.base import Column, Measure
@@ -19,16 +18,13 @@ from oddrow.detectors.auto.trees import Nodes
 
 T = TypeVar("T")
 
-Measurements = dict[str, NDArray[Any] | float]
-"""By name: a number for each cell, or one for them all. NaN, like no entry, is "does not apply"."""
-
-RARE = 0.12
-"""Whatever more of a column's rows share than this is not looked at: it is that column's own way."""
-
 
 @dataclass(frozen=True)
 class Scene:
-    """A parsed batch. What several witnesses need is worked out once, when it is first asked for."""
+    """A parsed batch. What several witnesses need is worked out once, when it is first asked for.
+
+    A column's place is that in `Schema.by_name`.
+    """
 
     schema: Schema
     conditionals: Conditionals
@@ -51,16 +47,27 @@ class Scene:
         return self.conditionals.reached(self.coded)
 
     @cached_property
-    def evidence(self) -> NDArray[np.float32]:
-        """Of each cell in its node. Shape (features and relations, rows)."""
-        parts = zip(self.conditionals.trees, self.nodes, self.coded.codes, strict=True)
-        return np.array([tree.evidence[nodes, codes] for tree, nodes, codes in parts])
+    def features(self) -> Ints:
+        """Each column's first feature, or -1."""
+        return np.array([self.feature(column) for column in self.schema.by_name])
+
+    @cached_property
+    def blank(self) -> Bools:
+        """Shape (columns, rows), like `misfit`."""
+        return self._marked("blank")
+
+    @cached_property
+    def misfit(self) -> Bools:
+        return self._marked("misfit")
 
     def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
         """`work(self, *arguments)`, done once."""
         if (work, *arguments) not in self._shared:
             self._shared[work, *arguments] = work(self, *arguments)
         return cast(T, self._shared[work, *arguments])
+
+    def place(self, column: Column) -> int:
+        return self.schema.places[column.name]
 
     def feature(self, column: Column) -> int:
         """The column's first feature, or -1."""
@@ -71,17 +78,14 @@ class Scene:
         """The column's first feature, in which a recent value stands in for one that has moved on."""
         return np.asarray(self.parsed.encoded.values[self.feature(column)])
 
-    def moved(self, column: Column) -> Bools:
-        return self.coded.moved.get(self.feature(column), np.zeros(len(self), dtype=bool))
+    def true_values(self, column: Column) -> Floats:
+        """The column's first feature, with the values that have moved on as they are."""
+        ahead = self.parsed.encoded.ahead.get(self.feature(column))
+        return self.values(column) if ahead is None else self.values(column) + ahead
 
-    def marked(self, column: Column, mark: str) -> Bools:
-        """The rows whose cell is a "blank" or a "misfit"."""
-        return self.shared(Scene._marked, column.name, mark)
-
-    def _marked(self, name: str, mark: str) -> Bools:
-        cells, reading = self.parsed.columns[name]
-        by_value = getattr(reading, mark)
-        return np.zeros(len(self), dtype=bool) if by_value is None else cells.spread(by_value)
+    def moved(self, column: Column) -> Bools | np.bool_:
+        ahead = self.parsed.encoded.ahead.get(self.feature(column))
+        return np.False_ if ahead is None else ahead != 0
 
     def forms(self, column: Column) -> Ints:
         """`forms_of` each of the column's distinct values."""
@@ -89,16 +93,72 @@ class Scene:
             self._forms[column.name] = forms_of(self.parsed.columns[column.name].cells.text)
         return self._forms[column.name]
 
-    def text(self, column: Column, row: int) -> str:
-        return self.shared(Scene._texts, column.name)[row]
+    def forms_at(self, column: Column, rows: Ints) -> Ints:
+        index = self.parsed.columns[column.name].cells.index
+        return self.forms(column)[:, rows if index is None else index[rows]]
+
+    def texts(self, column: Column) -> list[str]:
+        """It spells the whole column, so `take` the rows of interest first."""
+        return self.shared(Scene._texts, column.name)
 
     def _texts(self, name: str) -> list[str]:
         return self.parsed.columns[name].cells.row_text()
 
-    def places(self, column: Column, rows: Ints) -> Ints:
-        """Where these rows' cells are among the column's distinct values."""
-        index = self.parsed.columns[column.name].cells.index
-        return rows if index is None else index[rows].astype(np.int64)
+    def _marked(self, mark: str) -> Bools:
+        marked = np.zeros((len(self.schema.columns), len(self)), dtype=bool)
+        for column, own in zip(self.schema.by_name, marked, strict=True):
+            cells, reading = self.parsed.columns[column.name]
+            if (by_value := getattr(reading, mark)) is not None and by_value.any():
+                cells.spread(by_value, out=own)
+        return marked
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some cells of a scene, sorted by the places of their columns."""
+
+    scene: Scene
+    columns: Ints
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, which: Ints | Bools) -> "Selection":
+        return Selection(self.scene, self.columns[which], self.rows[which])
+
+    @cached_property
+    def by_column(self) -> list[tuple[Column, slice]]:
+        return [(self.scene.schema.by_name[place], own) for place, own in runs(self.columns)]
+
+    @cached_property
+    def values(self) -> Floats:
+        """As `Scene.values`, and NaN in a column with no feature."""
+        features = self.scene.features[self.columns]
+        return np.where(features < 0, np.nan, self.scene.parsed.encoded.values[features, self.rows])
+
+    @cached_property
+    def blank(self) -> Bools:
+        return self.at(self.scene.blank)
+
+    @cached_property
+    def misfit(self) -> Bools:
+        return self.at(self.scene.misfit)
+
+    def at(self, table: NDArray[Any]) -> NDArray[Any]:
+        """The cells' entries in a table of shape (columns, rows)."""
+        return table.ravel().take(self.columns * table.shape[1] + self.rows)
+
+    def of_columns(self, about: Callable[[Column], ArrayLike]) -> NDArray[Any]:
+        """What is true of each cell's column. The last axis is that of the cells."""
+        sizes = [own.stop - own.start for _, own in self.by_column]
+        return np.repeat(np.array([about(column) for column, _ in self.by_column]).T, sizes, axis=-1)
+
+
+def runs(keys: Ints) -> list[tuple[int, slice]]:
+    """Each of some sorted keys that are not negative, and where it stands."""
+    starts = np.flatnonzero(np.diff(keys, prepend=-1)).tolist()
+    return list(zip(keys[starts].tolist(), map(slice, starts, [*starts[1:], len(keys)]), strict=True))
 
 
 def is_quantity(column: Column) -> bool:
@@ -106,63 +166,3 @@ def is_quantity(column: Column) -> bool:
     return isinstance(column, Measure) and not (
         isinstance(column, Datetime) and "instant" not in column.parts
     )
-
-
-class Witness(
-    msgspec.Struct, frozen=True, dict=True, eq=False, kw_only=True, tag_field="witness", tag=str.lower
-):
-    """Measures cells, and passes no verdict. Its fields are saved in the model file.
-
-    Counts leave out one row with the cell's own value. So a cell measures the same whether or not it was
-    learned from, and cannot vouch for itself.
-    """
-
-    @classmethod
-    def learn(cls, sample: Scene) -> Self:
-        raise NotImplementedError
-
-    def validate(self, schema: Schema) -> None:
-        """Raise ValueError if fields from a model file do not fit the columns."""
-
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        """A cheap screen, which only saves time: the rows whose cell the judge should see."""
-        return None
-
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        raise NotImplementedError
-
-
-class Tally(msgspec.Struct, frozen=True, eq=False):
-    """The rows of each of some keys."""
-
-    keys: Floats
-    rows: Floats
-
-    def __post_init__(self) -> None:
-        if self.keys.ndim != 1 or self.keys.shape != self.rows.shape:
-            raise ValueError("a tally's keys and rows differ")
-
-    @classmethod
-    def of(cls, keys: NDArray[Any], weights: NDArray[Any] | None = None, most: int = 256) -> "Tally":
-        """Of the `most` commonest keys that occur more than once."""
-        distinct, places = np.unique(keys, return_inverse=True)
-        rows = np.bincount(places, weights, len(distinct)).astype(np.float64)
-        kept = np.sort(np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows > 1))])
-        return cls(distinct[kept].astype(np.float64), rows[kept])
-
-    def others(self, keys: NDArray[Any]) -> Floats:
-        """The rows with each key, but for one."""
-        places, found = look_up(self.keys, keys)
-        return np.where(found, self.rows[places] - 1, 0) if len(self.keys) else np.zeros(len(keys))
-
-
-def look_up(keys: Floats, wanted: NDArray[Any]) -> tuple[Ints, Bools]:
-    """The place of each wanted value among sorted keys, and whether it is there at all."""
-    if not len(keys):
-        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), dtype=bool)
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return places, keys[places] == wanted
-
-
-def log_share(others: NDArray[Any] | float, rows: float) -> Floats:
-    return np.asarray(np.log((others + 0.5) / max(rows, 1)))

@@ -5,153 +5,135 @@ Credit notes have a negative amount and a second form of number; a peak falls on
 
 from typing import Self
 
-import msgspec
 import numpy as np
 
 from oddrow.checks.cells.forms import RUNS
-from oddrow.checks.cells.scene import Measurements, Scene, Tally, Witness, is_quantity, look_up
-from oddrow.checks.cells.witnesses.numbers import Spread, filler_likeness
-from oddrow.columns.base import Column, Measure
+from oddrow.checks.cells.scene import Scene, Selection, is_quantity
+from oddrow.checks.cells.witnesses.base import ALL, Tally, Testimony, Witness, look_up
+from oddrow.checks.cells.witnesses.digits import filler_likeness
+from oddrow.checks.cells.witnesses.spread import spread_of
+from oddrow.columns.base import Measure
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats, Ints
 
 ORDINARY, BLANK, UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH, FIRST_FORM = range(9)
-"""The ways in which a cell can stand apart. A text's forms follow, and the last is any rarer one."""
+"""The ways in which a cell can stand apart. A text's commonest forms follow, and the last is any other."""
 _FORMS = 12
+WAYS = FIRST_FORM + _FORMS + 1
 _LABELS = 256
-_LARGEST_MINORITY = 0.25
-_MOST_ROWS = 20_000
-
-
-class Companion(msgspec.Struct, frozen=True):
-    """What the rows share in which a column stands apart in some way."""
-
-    way: int
-    rows: int
-    column: str
-    by_level: bool
-    """The label is that column's level or day of the month, not a way to stand apart."""
-    label: int
-    precision: float
-    """Of the other rows with the label, the share that stand apart too."""
-    recall: float
+"""A label is a way to stand apart, or else a level or a day of the month. The last means nothing."""
+_SMALLEST_MINORITY, _LARGEST_MINORITY = 3, 0.25
+_SEARCHED_CELLS = 500_000
 
 
 class Companions(Witness, frozen=True):
     bulks: dict[str, tuple[float, float]]
     forms: dict[str, Floats]
-    found: dict[str, list[Companion]]
+    labels: Ints
+    """For each column and way, what its rows best share: (2 x a column's place + 1 if by level) x _LABELS +
+    the label. -1 where they are no minority."""
+    overlaps: Floats
+    """Shape (3, columns, WAYS): the rows that stand apart; of the other rows with the label, the share that
+    do too; and of the others that do, the share with the label."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        sample = sample.take(np.arange(0, len(sample), -(-len(sample) // _MOST_ROWS)))
-        bulks, forms, columns, everyone = {}, {}, sample.schema.by_name, np.arange(len(sample))
-        for column in columns:
-            if is_quantity(column) and len(values := sample.values(column)[~np.isnan(sample.values(column))]):
-                bulks[column.name] = Spread.of(values, isinstance(column, Datetime)).bulk
-            elif not isinstance(column, Measure):
-                forms[column.name] = Tally.of(
-                    sample.forms(column)[RUNS, sample.places(column, everyone)], most=_FORMS
-                ).keys
-        learned = cls(bulks=bulks, forms=forms, found={})
-        labels = np.array(
-            [
-                learned._labels(sample, column, by_level, everyone)
-                for column in columns
-                for by_level in (False, True)
-            ]
+        columns = sample.schema.by_name
+        rows = np.arange(0, len(sample), -(-len(sample) * len(columns) // _SEARCHED_CELLS))
+        spreads = {c.name: sample.shared(spread_of, c.name) for c in columns if is_quantity(c)}
+        learned = cls(
+            bulks={name: spread.bulk for name, spread in spreads.items() if spread},
+            forms={
+                c.name: Tally.of(sample.forms_at(c, rows)[RUNS], _FORMS).keys
+                for c in columns
+                if not isinstance(c, Measure)
+            },
+            labels=np.full((len(columns), WAYS), -1),
+            overlaps=np.zeros((3, len(columns), WAYS)),
         )
-        labels += _LABELS * np.arange(len(labels))[:, None]
-        totals = np.bincount(labels.ravel(), minlength=_LABELS * len(labels))
-        usable = (np.arange(len(totals)) % _LABELS != _LABELS - 1) & (totals < len(sample) / 2)
-        for place, column in enumerate(columns):
-            ways, others = (
-                labels[2 * place] % _LABELS,
-                usable & (np.arange(len(totals)) // (2 * _LABELS) != place),
-            )
-            for way, rows in enumerate(np.bincount(ways).tolist()):
-                if 3 <= rows <= _LARGEST_MINORITY * len(sample) and way != ORDINARY:
-                    shared = np.bincount(labels[:, ways == way].ravel(), minlength=len(totals)) * others
-                    best = int((np.maximum(shared - 1, 0) / (totals + rows)).argmax())
-                    other, label = divmod(best, _LABELS)
-                    precision, recall = (
-                        max(shared[best] - 1, 0) / max(among - 1, 1) for among in (totals[best], rows)
+        cells = Selection(sample, np.arange(len(columns)).repeat(len(rows)), np.tile(rows, len(columns)))
+        ways, levels = (each.reshape(len(columns), -1) for each in (learned._ways(cells), _levels(cells)))
+        labels = np.stack([ways.T, levels.T], axis=2).reshape(len(rows), -1) + _LABELS * np.arange(
+            2 * len(columns)
+        )
+        totals = np.bincount(labels.ravel(), minlength=2 * _LABELS * len(columns))
+        usable = (np.arange(len(totals)) % _LABELS != _LABELS - 1) & (totals < len(rows) / 2)
+        for place, own in enumerate(ways):
+            for way, count in enumerate(np.bincount(own).tolist()):
+                if _SMALLEST_MINORITY <= count <= _LARGEST_MINORITY * len(rows) and way != ORDINARY:
+                    found, shared = np.unique(labels[own == way], return_counts=True)
+                    others = (shared - 1) * (usable[found] & (found // (2 * _LABELS) != place))
+                    best = (others / (totals[found] + count)).argmax()
+                    learned.labels[place, way] = found[best]
+                    learned.overlaps[:, place, way] = (
+                        count,
+                        others[best] / max(totals[found[best]] - 1, 1),
+                        others[best] / (count - 1),
                     )
-                    companion = Companion(
-                        way,
-                        rows,
-                        columns[other // 2].name,
-                        bool(other % 2),
-                        label,
-                        float(precision),
-                        float(recall),
-                    )
-                    learned.found.setdefault(column.name, []).append(companion)
         return learned
 
     def validate(self, schema: Schema) -> None:
-        if not all(each.column in schema.kinds for found in self.found.values() for each in found):
-            raise ValueError("a companion names no column")
+        shape = (len(schema.columns), WAYS)
+        if (
+            self.labels.shape != shape
+            or self.overlaps.shape != (3, *shape)
+            or self.labels.max() >= 2 * _LABELS * len(schema.columns)
+            or any(forms.ndim != 1 or len(forms) > _FORMS for forms in self.forms.values())
+        ):
+            raise ValueError("the companions do not match the columns")
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        ways, details = self._labels(scene, column, False, rows), np.full((6, len(rows)), np.nan)
-        for each in self.found.get(column.name, ()):
-            if len(own := np.flatnonzero(ways == each.way)):
-                present = (
-                    self._labels(scene, scene.schema[each.column], each.by_level, rows[own]) == each.label
-                )
-                sort = -1 if each.by_level else min(each.label, FIRST_FORM)
-                measured = (
-                    each.precision * present,
-                    each.recall * present,
-                    each.precision * each.recall * ~present,
-                    sort,
-                    np.log(each.rows),
-                    each.precision * each.recall * present,
-                )
-                details[:, own] = np.broadcast_arrays(*measured)
-        names = (
-            "companion precision",
-            "companion recall",
-            "companion absent",
-            "companion sort",
-            "apart rows",
-            "companion",
+    def measure(self, cells: Selection) -> Testimony:
+        ways = self._ways(cells)
+        yield ALL, {"apart": np.minimum(ways, FIRST_FORM), "way": ways}
+        labels = self.labels[cells.columns, ways]
+        if not len(which := np.flatnonzero(labels >= 0)):
+            return
+        which = which[np.argsort(labels[which], kind="stable")]
+        source, label = np.divmod(labels[which], _LABELS)
+        by_level, beside = source % 2 == 1, Selection(cells.scene, source // 2, cells.rows[which])
+        present = np.where(by_level, _levels(beside), self._ways(beside)) == label
+        rows, precision, recall = self.overlaps[:, cells.columns[which], ways[which]]
+        yield which, {
+            "companion": precision * recall * present,
+            "companion precision": precision * present,
+            "companion recall": recall * present,
+            "companion absent": precision * recall * ~present,
+            "companion sort": np.where(by_level, -1, np.minimum(label, FIRST_FORM)),
+            "apart rows": np.log(rows),
+        }  # fmt: skip
+
+    def _ways(self, cells: Selection) -> Ints:
+        low, high, dates = cells.of_columns(
+            lambda column: (*self.bulks.get(column.name, (np.nan, np.nan)), isinstance(column, Datetime))
         )
-        return {"apart": np.minimum(ways, FIRST_FORM), **dict(zip(names, details, strict=True))}
-
-    def _labels(self, scene: Scene, column: Column, by_level: bool, rows: Ints) -> Ints:
-        """Below _LABELS, of which the last means nothing."""
-        if by_level:
-            return _levels(scene, column, rows)
-        ways = np.zeros(len(rows), np.int64)
-        if column.name in self.bulks:
-            values, (low, high) = scene.values(column)[rows], self.bulks[column.name]
-            outside = (values < low) | (values > high)
-            filler = outside & (filler_likeness(np.nan_to_num(values), isinstance(column, Datetime)) >= 2)
-            sorts = [np.isnan(values), values == 0, filler, values < 0, values < low, values > high]
-            ways = np.select(sorts, [UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH], ORDINARY)
-        elif column.name in self.forms:
-            places, known = look_up(
-                self.forms[column.name], scene.forms(column)[RUNS, scene.places(column, rows)]
-            )
-            ways = FIRST_FORM + np.where(known, places, _FORMS)
-        return np.where(scene.marked(column, "blank")[rows], BLANK, ways)
+        values, ways = cells.values, np.zeros(len(cells), np.int64)
+        outside = np.flatnonzero((values < low) | (values > high))
+        ways[outside] = np.where(values[outside] < low[outside], LOW, HIGH)
+        ways[values < 0] = NEGATIVE
+        ways[outside[filler_likeness(values[outside], dates[outside] > 0) >= 2]] = FILLER
+        ways[values == 0], ways[np.isnan(values)] = ZERO, UNREAD
+        ways[np.isnan(low)] = ORDINARY
+        for column, own in cells.by_column:
+            if column.name in self.forms:
+                places, known = look_up(
+                    self.forms[column.name], cells.scene.forms_at(column, cells.rows[own])[RUNS]
+                )
+                ways[own] = FIRST_FORM + np.where(known, places, _FORMS)
+        ways[cells.blank] = BLANK
+        return ways
 
 
-def _levels(scene: Scene, column: Column, rows: Ints) -> Ints:
+def _levels(cells: Selection) -> Ints:
     """A level, a small whole number, or the day of the month, with 0 for its last."""
-    if scene.feature(column) < 0:
-        return np.full(len(rows), _LABELS - 1)
-    values = scene.values(column)[rows]
-    if isinstance(column, Datetime) and is_quantity(column):
-        values = values + scene.parsed.encoded.ahead.get(scene.feature(column), np.zeros(len(scene)))[rows]
-        days = np.floor(np.nan_to_num(values).clip(-1e6, 1e7) + 1e-7).astype("datetime64[D]")
-        day, following = (
-            (each - each.astype("datetime64[M]")).astype(np.int64) + 1 for each in (days, days + 1)
-        )
-        values = np.where(np.isnan(values), np.nan, day * (following > 1))
-    return np.where(
-        (values >= 0) & (values < _LABELS) & (values == np.floor(values)), values, _LABELS - 1
-    ).astype(np.int64)
+    values = cells.values.copy()
+    for column, own in cells.by_column:
+        if isinstance(column, Datetime) and is_quantity(column):
+            instants = cells.scene.true_values(column)[cells.rows[own]]
+            days = np.floor(np.nan_to_num(instants).clip(-1e6, 1e7) + 1e-7).astype("datetime64[D]")
+            day, following = (
+                (each - each.astype("datetime64[M]")).astype(np.int64) + 1 for each in (days, days + 1)
+            )
+            values[own] = np.where(np.isnan(instants), np.nan, day * (following > 1))
+    small = (values >= 0) & (values < _LABELS) & (values == np.floor(values))
+    return np.where(small, values, _LABELS - 1).astype(np.int64)

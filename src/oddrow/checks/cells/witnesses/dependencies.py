@@ -1,11 +1,13 @@
 """Columns that follow from another, as a city from its postcode, and the cells that are outvoted."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
 
-from oddrow.checks.cells.scene import Measurements, Scene, Witness, is_quantity, log_share, look_up
+from oddrow.checks.cells.scene import Scene, Selection, is_quantity
+from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness, log_share, look_up
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -17,44 +19,42 @@ SMALLEST_GROUP = 3
 _SEARCHED_CELLS = 30_000_000
 _MOST_GROUPS = 10_000
 _DETERMINANTS = 2
+_FEWEST_VOTES = 10
 _WEAKEST = 0.6
 """The least share of the errors in guessing a column's commonest value that a determinant must remove."""
+_STRONG = 0.8
+"""From this strength, an outvoted cell and the one that outvotes it are worth a look for that alone."""
 BLANK = -1e308
 """Stands for a missing value, which equals itself here."""
 
 
+class Groups(msgspec.Struct, frozen=True, eq=False):
+    """The values of a determinant that have rows enough."""
+
+    name: str
+    keys: Floats
+    rows: Floats
+
+    def of(self, scene: Scene) -> Ints:
+        """Each row's group, or one past the last if it has none."""
+        return scene.shared(_groups, self)
+
+
 class Dependency(msgspec.Struct, frozen=True, eq=False):
-    """For each value of the determinant that has a majority: that value of the target, and the votes."""
+    """For each group of the determinant, and for none: the target's usual value there, and its rows."""
 
     determinant: str
     target: str
-    keys: Floats
     usual: Floats
     agreeing: Floats
-    rows: Floats
+    """0 where no value has a majority."""
     strength: float
     exceptions: float
     """The log share of rows that are outvoted."""
 
-    def __post_init__(self) -> None:
-        if {each.shape for each in (self.keys, self.usual, self.agreeing, self.rows)} != {
-            (max(len(self.keys), 1),)
-        }:
-            raise ValueError("a dependency's groups do not match")
-
-    def groups(self, scene: Scene) -> tuple[Ints, Bools, Bools]:
-        """Each row's group, whether it has one, and whether it is outvoted there."""
-        return scene.shared(_groups, self)
-
-
-def _groups(scene: Scene, dependency: Dependency) -> tuple[Ints, Bools, Bools]:
-    determinant, target = scene.schema[dependency.determinant], scene.schema[dependency.target]
-    places, found = look_up(dependency.keys, _keys(scene, determinant))
-    found &= ~scene.moved(determinant) & ~scene.moved(target)
-    return places, found, found & (np.nan_to_num(scene.values(target), nan=BLANK) != dependency.usual[places])
-
 
 class Dependencies(Witness, frozen=True):
+    groups: dict[str, Groups]
     found: list[Dependency]
 
     @classmethod
@@ -69,9 +69,9 @@ class Dependencies(Witness, frozen=True):
                     columns.append(column)
                     codes.append(places)
         if len(columns) < 2:
-            return cls(found=[])
+            return cls(groups={}, found=[])
         rows = max(1000, _SEARCHED_CELLS // len(columns) ** 2)
-        strength, covered = _strengths(np.array(codes)[:, :: -(-len(sample) // rows)].copy())
+        strength, covered = strengths(np.array([each[:: -(-len(sample) // rows)] for each in codes]))
         merit = np.where(strength >= _WEAKEST, strength**4 * covered, 0)
         np.fill_diagonal(merit, 0)
         pairs = [
@@ -80,143 +80,175 @@ class Dependencies(Witness, frozen=True):
             for d in np.argsort(-merit[:, t], kind="stable")[:_DETERMINANTS]
             if merit[d, t]
         ]
-        found = (_counted(sample, columns[d], columns[t], float(strength[d, t])) for d, t in pairs)
-        return cls(found=[dependency for dependency in found if dependency])
+        groups = {columns[d].name: _grouped(sample, columns[d]) for d, _ in pairs}
+        counted = (
+            _counted(sample, groups[columns[d].name], columns[t], codes[t], strength[d, t]) for d, t in pairs
+        )
+        found = [dependency for dependency in counted if dependency.agreeing.any()]
+        return cls(groups={each.determinant: groups[each.determinant] for each in found}, found=found)
 
     def validate(self, schema: Schema) -> None:
         names = {name for each in self.found for name in (each.determinant, each.target)}
         if not all(name in schema.kinds and schema[name].features for name in names):
             raise ValueError("a dependency names no column")
+        for each in self.found:
+            groups = self.groups.get(each.determinant)
+            if (
+                not groups
+                or groups.name != each.determinant
+                or {a.shape for a in (each.usual, each.agreeing, groups.rows)} != {(len(groups.keys) + 1,)}
+            ):
+                raise ValueError("a dependency's groups do not match")
 
     def of(self, column: Column) -> list[Dependency]:
-        return [dependency for dependency in self.found if dependency.target == column.name]
+        """Those of which it is the target."""
+        return self._by_column.get((column.name, True), [])
+
+    def _led_by(self, column: Column) -> list[Dependency]:
+        return [each for each in self._by_column.get((column.name, False), []) if each.strength > _STRONG]
+
+    @cached_property
+    def _by_column(self) -> dict[tuple[str, bool], list[Dependency]]:
+        found: dict[tuple[str, bool], list[Dependency]] = {}
+        for each in self.found:
+            found.setdefault((each.target, True), []).append(each)
+            found.setdefault((each.determinant, False), []).append(each)
+        return found
+
+    def group(self, scene: Scene, dependency: Dependency) -> Ints:
+        return self.groups[dependency.determinant].of(scene)
+
+    def outvoted(self, scene: Scene, dependency: Dependency) -> Bools:
+        return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
 
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        involved = [
-            each
-            for each in self.found
-            if column.name in (each.target, each.determinant) and each.strength > 0.8
-        ]
-        return np.any([each.groups(scene)[2] for each in involved], axis=0) if involved else None
+        strong = [each for each in self.of(column) if each.strength > _STRONG] + self._led_by(column)
+        return np.any([self.outvoted(scene, each) for each in strong], axis=0) if strong else None
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        against, supporting = np.zeros((2, len(rows)))
-        details = np.full((5, len(rows)), np.nan)
-        for each in self.of(column):
-            places, found, outvoted = (part[rows] for part in each.groups(scene))
-            size, agreeing = each.rows[places] - 1, each.agreeing[places] - ~outvoted
-            # How surely the other rows of the group foretell this one's value.
-            odds = np.log(
-                (agreeing + each.strength) / (np.maximum(size - agreeing, 0) + np.exp(each.exceptions))
-            )
-            votes = np.broadcast_arrays(
-                np.log(np.maximum(agreeing, 1)),
-                np.minimum(agreeing / size, 1),
-                each.strength,
-                each.exceptions,
-                size - agreeing,
-            )
-            details = np.where(outvoted & (odds > against), votes, details)
-            against, supporting = (
-                np.maximum(against, odds * outvoted),
-                np.maximum(supporting, odds * (found & ~outvoted)),
-            )
-        led = [
-            each.groups(scene)
-            for each in self.found
-            if each.determinant == column.name and each.strength > 0.8
-        ]
-        names = (
-            "outvoted by",
-            "outvoted share",
-            "dependency strength",
-            "dependency exceptions",
-            "fellow dissenters",
-        )
-        return {
-            "outvoted": against,
-            "vouched for": supporting,
-            **dict(zip(names, details, strict=True)),
-            "determinants": len(self.of(column)),
-            "dependants broken": sum((outvoted[rows] for _, _, outvoted in led), np.zeros(len(rows))),
-            "dependants kept": sum(
-                ((found & ~outvoted)[rows] for _, found, outvoted in led), np.zeros(len(rows))
-            ),
-            "dependants": len(led),
-            "row outvoted": scene.shared(_outvoted_cells, self)[rows],
-        }
+    def measure(self, cells: Selection) -> Testimony:
+        scene, votes = cells.scene, np.zeros((5, _DETERMINANTS, len(cells)))
+        broken, led = np.zeros((2, len(cells)))
+        for column, own in cells.by_column:
+            rows = cells.rows[own]
+            for slot, each in enumerate(self.of(column)[:_DETERMINANTS]):
+                groups = self.group(scene, each)[rows]
+                votes[:3, slot, own] = (
+                    self.groups[each.determinant].rows[groups],
+                    each.agreeing[groups],
+                    self.outvoted(scene, each)[rows],
+                )
+                votes[3, slot, own], votes[4, slot, own] = each.strength, each.exceptions
+            for each in self._led_by(column):
+                broken[own] += self.outvoted(scene, each)[rows]
+                led[own] += 1
+        size, agreeing, outvoted, strength, exceptions = votes
+        supported = (agreeing > 0) & (outvoted == 0)
+        size, agreeing = size - 1, agreeing - supported
+        # How surely the other rows of the group foretell this one's value.
+        odds = np.log((agreeing + strength) / (np.maximum(size - agreeing, 0) + np.exp(exceptions)))
+        against = np.where(outvoted > 0, odds, 0)
+        yield ALL, {
+            "outvoted": against.max(axis=0, initial=0),
+            "vouched for": np.where(supported, odds, 0).max(axis=0, initial=0),
+            "determinants": (strength > 0).sum(axis=0),
+            "dependants broken": broken,
+            "dependants": led,
+            "row outvoted": scene.shared(_outvoted_cells, self)[cells.rows],
+        }  # fmt: skip
+        which = np.flatnonzero(against.max(axis=0) > 0)
+        at = against[:, which].argmax(axis=0), which
+        yield which, {
+            "outvoted by": np.log(np.maximum(agreeing[at], 1)),
+            "outvoted share": np.minimum(agreeing[at] / size[at], 1),
+            "dependency strength": strength[at],
+            "dependency exceptions": exceptions[at],
+            "fellow dissenters": size[at] - agreeing[at],
+        }  # fmt: skip
 
 
-def _outvoted_cells(scene: Scene, dependencies: Dependencies) -> Floats:
-    by_target: dict[str, Bools] = {}
-    for each in dependencies.found:
-        by_target[each.target] = by_target.get(each.target, False) | each.groups(scene)[2]
-    return np.asarray(np.sum([np.zeros(len(scene)), *by_target.values()], axis=0))
+def _groups(scene: Scene, groups: Groups) -> Ints:
+    column = scene.schema[groups.name]
+    places, found = look_up(groups.keys, scene.values(column))
+    return np.where(found & ~scene.moved(column), places, len(groups.keys))
 
 
-def _keys(scene: Scene, column: Column) -> Floats:
-    """NaN where the column determines nothing: for a blank, and for a level that it does not know."""
-    values = scene.values(column)
-    return np.where(values >= len(column.levels), np.nan, values) if isinstance(column, Category) else values
+def _outvoted(scene: Scene, groups: Groups, dependency: Dependency) -> Bools:
+    target, places = scene.schema[dependency.target], groups.of(scene)
+    differs = np.fmax(scene.values(target), BLANK) != dependency.usual.take(places)
+    return np.asarray(differs & (dependency.agreeing > 0).take(places) & ~scene.moved(target))
 
 
-def _counted(sample: Scene, determinant: Column, target: Column, strength: float) -> Dependency | None:
-    keys, values = _keys(sample, determinant), np.nan_to_num(sample.values(target), nan=BLANK)
-    (keys, groups), (values, codes) = (
-        np.unique(each[~np.isnan(keys)], return_inverse=True) for each in (keys, values)
-    )
-    pairs, votes = np.unique(groups * len(values) + codes, return_counts=True)
-    ranked = np.lexsort((-votes, pairs // len(values)))
-    winners = ranked[np.unique(pairs[ranked] // len(values), return_index=True)[1]]
-    rows, agreeing, usual = np.bincount(groups), votes[winners], values[pairs[winners] % len(values)]
-    counted = rows >= SMALLEST_GROUP
-    unknown = usual == len(target.levels) if isinstance(target, Category) else False
-    kept = np.flatnonzero(counted & (2 * agreeing > rows) & ~np.asarray(unknown))
+def _outvoted_cells(scene: Scene, dependencies: Dependencies) -> Ints:
+    count = np.zeros(len(scene), np.int64)
+    for column in scene.schema.by_name:
+        if found := dependencies.of(column):
+            count += np.any([dependencies.outvoted(scene, each) for each in found], axis=0)
+    return count
+
+
+def _grouped(sample: Scene, column: Column) -> Groups:
+    """A blank determines nothing, and nor does a level that the column does not know."""
+    values = sample.values(column)
+    known = values < (len(column.levels) if isinstance(column, Category) else np.inf)
+    keys, rows = np.unique(values[known], return_counts=True)
+    kept = np.flatnonzero(rows >= SMALLEST_GROUP)
     kept = np.sort(kept[np.argsort(-rows[kept], kind="stable")[:_MOST_GROUPS]])
-    if not len(kept):
-        return None
-    exceptions = float(log_share((rows - agreeing)[counted].sum(), rows[counted].sum()))
-    return Dependency(
-        determinant.name,
-        target.name,
-        keys[kept],
-        usual[kept],
-        agreeing[kept].astype(np.float64),
-        rows[kept].astype(np.float64),
-        strength,
-        exceptions,
-    )
+    return Groups(column.name, keys[kept], np.append(rows[kept], 0.0))
+
+
+def _counted(sample: Scene, groups: Groups, target: Column, codes: Ints, strength: float) -> Dependency:
+    """`codes` number the target's distinct values."""
+    values = np.empty(codes.max() + 1)
+    values[codes] = np.fmax(sample.values(target), BLANK)
+    pairs, votes = np.unique(groups.of(sample) * len(values) + codes, return_counts=True)
+    ranked = np.argsort(-votes, kind="stable")
+    winners = ranked[np.unique(pairs[ranked] // len(values), return_index=True)[1]]
+    usual, agreeing = np.zeros((2, len(groups.rows)))
+    usual[pairs[winners] // len(values)] = values[pairs[winners] % len(values)]
+    agreeing[pairs[winners] // len(values)] = votes[winners]
+    agreeing[-1] = 0
+    exceptions = log_share((groups.rows - agreeing).sum(), groups.rows.sum())
+    unknown = usual == (len(target.levels) if isinstance(target, Category) else np.nan)
+    agreeing[(2 * agreeing <= groups.rows) | unknown] = 0
+    return Dependency(groups.name, target.name, usual, agreeing, float(strength), float(exceptions))
+
+
+def strengths(codes: Ints) -> tuple[Floats, Floats]:
+    """Goodman and Kruskal's lambda for each determinant and target, with one row of each group left out,
+    and the share of rows that are in a group. `codes` has shape (columns, rows)."""
+    agreeing, guessed = np.zeros((2, len(codes), len(codes)), np.int64)
+    grouped, others = np.zeros((2, len(codes), 1))
+    for d, own in enumerate(codes):
+        sizes = np.bincount(own)
+        order = np.argsort(own, kind="stable")
+        order, sizes = order[sizes[own[order]] > 1], sizes[sizes > 1]
+        grouped[d], others[d] = len(order), len(order) - len(sizes)
+        _count_votes(codes, order, sizes, np.zeros((2, codes.max() + 1), np.int64), agreeing[d], guessed[d])
+    chance = guessed / np.maximum(grouped, 1)
+    known = (others >= _FEWEST_VOTES) & (chance < 1)
+    with np.errstate(all="ignore"):
+        return np.where(known, (agreeing / others - chance) / (1 - chance), 0), known * others / codes.shape[
+            1
+        ]
 
 
 @kernel
-def _strengths(codes: Ints) -> tuple[Floats, Floats]:
-    """Goodman and Kruskal's lambda for each determinant and target, with one row of each group left out,
-    and the share of rows that are in a group."""
-    columns, rows = codes.shape
-    strength, covered = np.zeros((columns, columns)), np.zeros((columns, columns))
-    votes, totals = np.zeros(codes.max() + 1, np.int64), np.zeros(codes.max() + 1, np.int64)
-    for d in range(columns):
-        order = np.argsort(codes[d])
-        for t in range(columns):
-            totals[:] = 0
-            agreeing = others = grouped = commonest = start = 0
-            while start < rows:
-                stop, most = start, 0
-                while stop < rows and codes[d, order[stop]] == codes[d, order[start]]:
-                    votes[codes[t, order[stop]]] += 1
-                    most, stop = max(most, votes[codes[t, order[stop]]]), stop + 1
-                for at in range(start, stop):
-                    code = codes[t, order[at]]
-                    votes[code] = 0
-                    totals[code] += stop - start > 1
-                    commonest = max(commonest, totals[code])
-                agreeing, others, grouped = (
-                    agreeing + most - 1,
-                    others + stop - start - 1,
-                    grouped + (stop - start) * (stop - start > 1),
-                )
-                start = stop
-            if others >= 10 and commonest < grouped:
-                guessed = commonest / grouped
-                strength[d, t], covered[d, t] = (agreeing / others - guessed) / (1 - guessed), others / rows
-    return strength, covered
+def _count_votes(codes: Ints, order: Ints, sizes: Ints, counts: Ints, agreeing: Ints, guessed: Ints) -> None:
+    """Adds for each target the rows that agree with one of their group's commonest value, and those of the
+    value that is commonest in all. `order` lists the groups' rows. `counts` is zero before and after."""
+    for t in range(len(codes)):
+        start = 0
+        for size in sizes:
+            most = 0
+            for at in range(start, start + size):
+                code = codes[t, order[at]]
+                counts[0, code] += 1
+                counts[1, code] += 1
+                most += counts[0, code] > most
+                guessed[t] += counts[1, code] > guessed[t]
+            for at in range(start, start + size):
+                counts[0, codes[t, order[at]]] = 0
+            agreeing[t] += most - 1
+            start += size
+        for row in order:
+            counts[1, codes[t, row]] = 0

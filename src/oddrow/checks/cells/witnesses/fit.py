@@ -1,17 +1,20 @@
 """What sort of column a cell is in, how common its value is there, and whether it could be read at all."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
+import polars as pl
 
-from oddrow.checks.cells.forms import FINGERPRINT
-from oddrow.checks.cells.scene import RARE, Measurements, Scene, Tally, Witness, log_share
+from oddrow.checks.cells.forms import FINGERPRINT, forms_of
+from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Tally, Testimony, Witness, log_share
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.text import Text
-from oddrow.core.arrays import Bools, Ints
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.findings import Cause
 
 _KINDS = ("number", "count", "datetime", "binary", "category", "choices", "text")
@@ -30,83 +33,100 @@ class Census(msgspec.Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, sample: Scene, column: Column) -> "Census":
-        blank, misfit = sample.marked(column, "blank"), sample.marked(column, "misfit")
-        keys = (
-            sample.forms(column)[FINGERPRINT, sample.places(column, np.arange(len(sample)))]
-            if misfit.any() or isinstance(column, Text)
-            else None
+        blank, misfits = (
+            sample.blank[sample.place(column)],
+            np.flatnonzero(sample.misfit[sample.place(column)]),
         )
         # Values, where there are any, so that the way in which a file spells them plays no part.
-        values = keys if isinstance(column, Text) or sample.feature(column) < 0 else sample.values(column)
-        counts = (
-            np.zeros(1, int)
-            if values is None
-            else np.unique(values[~blank & ~np.isnan(values)], return_counts=True)[1]
-        )
-        strays = Tally.of(np.empty(0) if keys is None else keys[misfit])
-        sizes = (
+        if isinstance(column, Text) or sample.feature(column) < 0:
+            values = sample.forms_at(column, np.flatnonzero(~blank))[FINGERPRINT]
+        else:
+            values = sample.values(column)[~blank]
+        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        return cls(
             len(sample),
-            blank.sum(),
-            misfit.sum(),
+            int(blank.sum()),
+            len(misfits),
             len(counts),
-            (counts == 1).sum(),
-            counts.max(initial=0),
+            int((counts == 1).sum()),
+            int(counts.max(initial=0)),
+            Tally.of(_fingerprints(sample, column, misfits)),
         )
-        rows, blanks, misfits, distinct, singletons, commonest = map(int, sizes)
-        return cls(rows, blanks, misfits, distinct, singletons, commonest, strays)
 
 
 class Fit(Witness, frozen=True):
     columns: dict[str, Census]
+    """Empty in a model of format 1."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
         return cls(columns={column.name: Census.of(sample, column) for column in sample.schema.by_name})
 
     def suspects(self, scene: Scene, column: Column) -> Bools:
-        census, misfit = self.columns.get(column.name), scene.marked(column, "misfit")
+        census, place = self.columns.get(column.name), scene.place(column)
         few_blanks = column.required or (census is not None and census.blanks <= RARE * census.rows)
-        return misfit | scene.marked(column, "blank") if few_blanks else misfit
+        return np.asarray(scene.misfit[place] | scene.blank[place] if few_blanks else scene.misfit[place])
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        blank, misfit = scene.marked(column, "blank")[rows], scene.marked(column, "misfit")[rows]
-        cause = np.full(len(rows), -1.0)
-        found = complaints(column, scene.parsed.columns[column.name], rows[misfit])
-        cause[misfit] = [_CAUSES.index(complaint.cause) for complaint in found]
-        measured: Measurements = {
-            "blank": blank,
-            "misfit": misfit,
+    def measure(self, cells: Selection) -> Testimony:
+        scene, cause, alike = cells.scene, np.full(len(cells), -1), np.full(len(cells), np.nan)
+        for column, own in cells.by_column:
+            census = self.columns.get(column.name)
+            if census and isinstance(column, Category) and column.levels:
+                alike[own] = self._level_rows(column)[
+                    np.fmin(cells.values[own], len(column.levels)).astype(np.int64)
+                ]
+            if len(misfits := own.start + np.flatnonzero(cells.misfit[own])):
+                found = complaints(column, scene.parsed.columns[column.name], cells.rows[misfits])
+                cause[misfits] = [_CAUSES.index(complaint.cause) for complaint in found]
+                if census:
+                    alike[misfits] = census.strays.others(_fingerprints(scene, column, cells.rows[misfits]))
+        kind, required = cells.of_columns(lambda column: (_KINDS.index(column.kind()), column.required))
+        yield ALL, {
+            "blank": cells.blank,
+            "misfit": cells.misfit,
             "misfit cause": cause,
-            "blank where required": blank & column.required,
-            "kind": _KINDS.index(column.kind()),
-            "identifiers": getattr(column, "identifiers", getattr(column, "identifier", False)),
-            "free text": getattr(column, "free", False),
-            "columns": np.log(len({c.name for c, _ in scene.schema.parts})),
-        }
-        if (census := self.columns.get(column.name)) is None:
-            return measured
-
-        alike, among = np.where(blank, max(census.blanks - 1, 0), np.nan), census.rows
-        if isinstance(column, Category) and column.levels:
-            codes = np.nan_to_num(scene.values(column)[rows], nan=len(column.levels)).astype(np.int64)
-            # Levels were counted in the whole table.
-            scale = (census.rows - census.blanks) / sum(column.counts)
-            alike = np.where(
-                blank, alike, np.maximum(np.append(column.counts, 0)[codes] - 1, 0) * min(scale, 1)
-            )
-        if misfit.any():
-            alike[misfit] = census.strays.others(
-                scene.forms(column)[FINGERPRINT, scene.places(column, rows[misfit])]
-            )
-        filled = max(census.rows - census.blanks, 1)
-        return measured | {
+            "blank where required": cells.blank * required,
+            "kind": kind,
+            "columns": np.log(np.count_nonzero(scene.features >= 0)),
+        }  # fmt: skip
+        if not all(column.name in self.columns for column, _ in cells.by_column):
+            return
+        rows, blanks, misfits, distinct, singletons, commonest = cells.of_columns(
+            lambda column: msgspec.structs.astuple(self.columns[column.name])[:6]
+        )
+        alike, filled = (
+            np.where(cells.blank & ~cells.misfit, np.maximum(blanks - 1, 0), alike),
+            np.maximum(rows - blanks, 1),
+        )
+        yield ALL, {
             "rows": np.log(filled),
-            "distinct": np.log1p(census.distinct),
-            "distinct share": census.distinct / filled,
-            "singleton share": log_share(census.singletons, filled),
-            "commonest share": census.commonest / filled,
-            "blank share": log_share(census.blanks, census.rows),
-            "misfit share": log_share(census.misfits, filled),
+            "distinct": np.log1p(distinct),
+            "distinct share": distinct / filled,
+            "singleton share": log_share(singletons, filled),
+            "commonest share": commonest / filled,
+            "blank share": np.where(cells.blank, log_share(blanks, rows), np.nan),
+            "misfit share": np.where(cells.misfit, log_share(misfits, filled), np.nan),
             "alike": np.log1p(alike),
-            "alike share": log_share(alike, among),
-        }
+            "alike share": log_share(alike, rows),
+        }  # fmt: skip
+
+    @cached_property
+    def _counted(self) -> dict[str, Floats]:
+        return {}
+
+    def _level_rows(self, column: Category) -> Floats:
+        """The other rows of the sample at each level, and none at a new one."""
+        if column.name not in self._counted:
+            census, counts = self.columns[column.name], np.array([*column.counts, 0])
+            sampled = min(
+                (census.rows - census.blanks) / counts.sum(), 1
+            )  # They were counted in the whole table.
+            self._counted[column.name] = np.maximum(counts - 1, 0) * sampled
+        return self._counted[column.name]
+
+
+def _fingerprints(scene: Scene, column: Column, rows: Ints) -> Ints:
+    if not len(rows):
+        return rows
+    texts = scene.parsed.columns[column.name].cells.take(rows).row_text()
+    return np.asarray(forms_of(pl.Series(texts, dtype=pl.String))[FINGERPRINT])

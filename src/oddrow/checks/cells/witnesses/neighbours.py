@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from oddrow.checks.cells.scene import RARE, Measurements, Scene, Witness, log_share
+from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.witnesses.base import RARE, Testimony, Witness, log_share
 from oddrow.columns import privacy
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
-from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.columns.schema import Schema
+from oddrow.core.arrays import Bools
 
 _MOST_TARGETS = 500
 _FARTHEST = 4
@@ -126,7 +128,9 @@ class Neighbours(Witness, frozen=True):
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
         if not isinstance(column, Category) or column.name not in self.crowding:
             return None
-        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells.distinct()
+        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
+        if cells.index is None or len(cells.values) > len(scene):
+            cells = cells.distinct()
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
             words.counts.get(level or "", 0) <= rare
@@ -135,40 +139,43 @@ class Neighbours(Witness, frozen=True):
         ]
         return cells.spread(np.array(suspect, dtype=bool))
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        cells = scene.parsed.columns[column.name].cells.take(rows).distinct()
-        levels = column.spellings(cells) if isinstance(column, Category) else cells.text.to_list()
-        if (
-            not isinstance(column, Category)
-            and not scene.marked(column, "misfit")[rows].any()
-            and column.kind() != "text"
-        ):
-            return {}
-        others = [
-            self.vocabulary(c).counts
-            for c in scene.schema.by_name
-            if isinstance(c, Category) and c is not column
-        ]
-        measured: dict[str, Floats] = {
-            "filler word": np.array([_is_filler(level) for level in levels], float),
-            "level elsewhere": np.log1p(
-                [max((counts.get(level or "", 0) for counts in others), default=0) for level in levels]
-            ),
-        }
-        if isinstance(column, Category) and column.name in self.crowding:
-            near = np.array([each[:-1] for each in self.vocabulary(column).near(levels)], float).T
-            measured |= {
-                f"near {name.replace('_', ' ')}": each for name, each in zip(Near._fields, near, strict=False)
+    def measure(self, cells: Selection) -> Testimony:
+        for column, own in cells.by_column:
+            # A number that was read is no word, however a file spells it.
+            is_word = isinstance(column, Category) or column.kind() == "text"
+            if not len(which := own.start + np.flatnonzero(cells.misfit[own] | is_word)):
+                continue
+            distinct = cells.scene.parsed.columns[column.name].cells.take(cells.rows[which]).distinct()
+            levels = column.spellings(distinct) if isinstance(column, Category) else distinct.text.to_list()
+            owners = self._owners(cells.scene.schema)
+            elsewhere = [
+                max((rows for name, rows in owners.get(level or "", ()) if name != column.name), default=0)
+                for level in levels
+            ]
+            measured = {
+                "filler word": np.array([_is_filler(level) for level in levels]),
+                "level elsewhere": np.log1p(elsewhere),
             }
-            crowding = zip(
-                ("crowded common", "crowded rare", "crowded rows"), self.crowding[column.name], strict=True
-            )
-            measured |= {name: np.full(len(levels), share) for name, share in crowding}
-        # A number that was read is no word, however a file spells it.
-        read = ~scene.marked(column, "misfit")[rows] & (
-            not isinstance(column, Category) and column.kind() != "text"
-        )
-        return {name: np.where(read, np.nan, cells.spread(each)) for name, each in measured.items()}
+            if isinstance(column, Category) and column.name in self.crowding:
+                near = np.array([each[:-1] for each in self.vocabulary(column).near(levels)], float).T
+                measured |= {
+                    f"near {n.replace('_', ' ')}": each for n, each in zip(Near._fields, near, strict=False)
+                }
+                crowding = ("crowded common", "crowded rare", "crowded rows")
+                yield which, dict(zip(crowding, self.crowding[column.name], strict=True))
+            yield which, {name: distinct.spread(each) for name, each in measured.items()}
+
+    def _owners(self, schema: Schema) -> dict[str, list[tuple[str, int]]]:
+        """For each level, the categories that have it and its rows there."""
+        if "owners" not in self.__dict__:
+            owners: dict[str, list[tuple[str, int]]] = {}
+            for column in schema.by_name:
+                for level, rows in (
+                    self.vocabulary(column).counts.items() if isinstance(column, Category) else ()
+                ):
+                    owners.setdefault(level, []).append((column.name, rows))
+            self.__dict__["owners"] = owners
+        return cast(dict[str, list[tuple[str, int]]], self.__dict__["owners"])
 
 
 def _is_plain(level: str) -> bool:

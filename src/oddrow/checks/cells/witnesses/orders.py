@@ -1,20 +1,22 @@
 """Pairs of columns that keep an order, as an end comes after its start, and the cells that break it."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
 
-from oddrow.checks.cells.scene import RARE, Measurements, Scene, Witness, is_quantity, log_share
+from oddrow.checks.cells.scene import Scene, Selection, is_quantity
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.spread import HUGE
 from oddrow.columns.base import Column
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.arrays import Bools, Floats
 
 _SEARCHED_CELLS = 20_000_000
 _ORDERS = 2
 """The most that one column is the larger in."""
-_HUGE = 1e150
 
 
 class Order(msgspec.Struct, frozen=True, eq=False):
@@ -29,11 +31,8 @@ class Order(msgspec.Struct, frozen=True, eq=False):
     sharpness: float
     """The difference that a twentieth of the rows are within, over `margin`: near 0 if it is a true limit."""
 
-    def excess(self, scene: Scene) -> Floats:
-        """Positive where the order is broken."""
-        return _true_values(scene, scene.schema[self.smaller]) - _true_values(
-            scene, scene.schema[self.larger]
-        )
+    def broken_in(self, scene: Scene) -> Bools:
+        return scene.shared(_broken, self.smaller, self.larger)
 
 
 class Orders(Witness, frozen=True):
@@ -47,7 +46,7 @@ class Orders(Witness, frozen=True):
                 c for c in sample.schema.by_name if is_quantity(c) and isinstance(c, Datetime) == dates
             ]
             if len(columns) > 1:
-                values = np.array([_true_values(sample, column) for column in columns])
+                values = np.array([_compared(sample, column.name) for column in columns]).clip(-HUGE, HUGE)
                 few = values[:, :: -(-len(sample) // max(300, _SEARCHED_CELLS // len(columns) ** 2))]
                 shuffled = few[:, np.random.default_rng(0).permutation(few.shape[1])]
                 for larger, column in enumerate(columns):
@@ -72,40 +71,52 @@ class Orders(Witness, frozen=True):
             raise ValueError("an order names no column")
 
     def of(self, column: Column) -> list[Order]:
-        return [order for order in self.found if column.name in (order.smaller, order.larger)]
+        return self._by_column.get(column.name, [])
+
+    @cached_property
+    def _by_column(self) -> dict[str, list[Order]]:
+        orders: dict[str, list[Order]] = {}
+        for order in self.found:
+            for name in (order.smaller, order.larger):
+                orders.setdefault(name, []).append(order)
+        return orders
 
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        return (
-            np.any([order.excess(scene) > 0 for order in self.of(column)], axis=0)
-            if self.of(column)
-            else None
-        )
+        broken = [order.broken_in(scene) for order in self.of(column)]
+        return np.any(broken, axis=0) if broken else None
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        surprise, count = np.zeros((2, len(rows)))
-        details = np.full((5, len(rows)), np.nan)
-        for order in self.of(column):
-            excess, share = order.excess(scene)[rows], log_share(max(order.broken - 1, 0), order.rows)
-            lift = np.log(order.by_chance) - share
-            measured = np.broadcast_arrays(
-                share,
-                order.by_chance,
-                order.sharpness,
-                np.arcsinh(excess / order.margin),
-                column.name == order.larger,
-            )
-            details = np.where((excess > 0) & (lift > surprise), measured, details)
-            surprise, count = np.maximum(surprise, lift * (excess > 0)), count + (excess > 0)
-        names = ("order exceptions", "order by chance", "order sharpness", "order excess", "order larger")
-        return {"order broken": surprise, "orders broken": count, **dict(zip(names, details, strict=True))}
+    def measure(self, cells: Selection) -> Testimony:
+        scene, (surprise, count) = cells.scene, np.zeros((2, len(cells)))
+        for column, own in cells.by_column:
+            for order in self.of(column):
+                if not len(which := own.start + np.flatnonzero(order.broken_in(scene)[cells.rows[own]])):
+                    continue
+                share = log_share(max(order.broken - 1, 0), order.rows)
+                count[which] += 1
+                which = which[surprise[which] < np.log(order.by_chance) - share]
+                surprise[which] = np.log(order.by_chance) - share
+                smaller, larger = (
+                    scene.shared(_compared, name)[cells.rows[which]] for name in (order.smaller, order.larger)
+                )
+                yield which, {
+                    "order exceptions": share,
+                    "order by chance": order.by_chance,
+                    "order sharpness": order.sharpness,
+                    "order excess": np.arcsinh((smaller - larger) / order.margin),
+                    "order larger": column.name == order.larger,
+                }  # fmt: skip
+        yield ALL, {"order broken": surprise, "orders broken": count}
 
 
-def _true_values(scene: Scene, column: Column) -> Floats:
+def _broken(scene: Scene, smaller: str, larger: str) -> Bools:
+    return scene.shared(_compared, smaller) > scene.shared(_compared, larger)
+
+
+def _compared(scene: Scene, name: str) -> Floats:
     """An order holds for values that have moved on, too."""
-    ahead = scene.parsed.encoded.ahead.get(scene.feature(column))
-    values = scene.values(column).clip(-_HUGE, _HUGE) + (0 if ahead is None else ahead)
-    # To a hundredth of a second, or equal days could differ by the rounding of that sum.
-    return np.asarray(np.round(values, 7) if isinstance(column, Datetime) else values)
+    values = scene.true_values(scene.schema[name])
+    # To a hundredth of a second, or equal days could differ by rounding.
+    return np.round(values, 7) if isinstance(scene.schema[name], Datetime) else values
 
 
 def _measured(smaller: Column, larger: Column, differences: Floats, by_chance: float) -> Order:

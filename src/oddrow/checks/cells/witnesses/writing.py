@@ -1,19 +1,24 @@
 """How usual a text's length, shape and case are in its column."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oddrow.checks.cells import forms
 from oddrow.checks.cells.forms import FORMS
-from oddrow.checks.cells.scene import RARE, Measurements, Scene, Tally, Witness, log_share
+from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.witnesses.base import RARE, Tally, Testimony, Witness, log_share
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Ints
 
 _FLAWS = {"padded": forms.PADDED, "double space": forms.DOUBLE_SPACE, "broken": forms.BROKEN}
 _MOST_FORMS = 100
+_MANY = 0.004
+"""A text that this share of rows repeat may be a filler. Habits are planted from 0.5% of rows."""
 _SETTLED = 0.05
 """A rare form says nothing where more rows than this have a form of their own."""
 
@@ -26,22 +31,34 @@ class Habit(msgspec.Struct, frozen=True, eq=False):
     """Distinct values with each form."""
 
 
-class Style(msgspec.Struct, frozen=True, eq=False):
+class Style(msgspec.Struct, frozen=True, dict=True, eq=False):
     rows: int
     habits: tuple[Habit, Habit, Habit, Habit, Habit]
     """For each of FORMS."""
+    repeated: Tally
+    """The texts that _MANY rows have, by fingerprint, in a column whose texts are not levels."""
 
     @classmethod
     def of(cls, sample: Scene, column: Column) -> "Style":
-        written = sample.forms(column)[
-            :, sample.places(column, np.flatnonzero(~sample.marked(column, "blank")))
-        ]
+        written = sample.forms_at(column, np.flatnonzero(~sample.blank[sample.place(column)]))
         distinct = written[:, np.unique(written[forms.FINGERPRINT], return_index=True)[1]]
         a, b, c, d, e = (
             Habit(*(Tally.of(each[form], most=_MOST_FORMS) for each in (written, distinct)))
             for form in range(len(FORMS))
         )
-        return cls(written.shape[1], (a, b, c, d, e))
+        texts, rows = np.unique(written[forms.FINGERPRINT], return_counts=True)
+        many = (rows >= max(_MANY * written.shape[1], 3)) & isinstance(column, Text)
+        repeated = Tally.commonest(texts[many], rows[many])
+        return cls(written.shape[1], (a, b, c, d, e), repeated)
+
+    @cached_property
+    def lengths(self) -> tuple[float, float]:
+        """The shortest and the longest, but for a few rows at each end."""
+        tally = self.habits[forms.LENGTH].rows
+        if not len(tally.keys):
+            return 0, np.inf
+        ends = tally.rows.cumsum().searchsorted(np.array([RARE / 2, 1 - RARE / 2]) * tally.rows.sum())
+        return tally.keys[ends[0]], tally.keys[ends[1]]
 
 
 class Writing(Witness, frozen=True):
@@ -67,44 +84,50 @@ class Writing(Witness, frozen=True):
                 suspect |= habit.rows.others(keys) < RARE * style.rows / 2
             elif style.rows - habit.rows.rows.sum() <= _SETTLED * style.rows:
                 suspect |= habit.rows.others(keys) < 0.002 * style.rows
+        if isinstance(column, Text):
+            (shortest, longest), length = style.lengths, written[forms.LENGTH]
+            suspect |= (length < shortest / 2) | (length > longest + (1 if shaped else longest))
+            suspect |= style.repeated.others(written[forms.FINGERPRINT]) > 0
         suspect |= written[forms.CLASSES] & sum(_FLAWS.values()) > 0
         return np.asarray(
-            scene.parsed.columns[column.name].cells.spread(suspect) & ~scene.marked(column, "blank")
+            scene.parsed.columns[column.name].cells.spread(suspect) & ~scene.blank[scene.place(column)]
         )
 
-    def measure(self, scene: Scene, column: Column, rows: Ints) -> Measurements:
-        if (style := self.columns.get(column.name)) is None:
-            return {}
-        written = scene.forms(column)[:, scene.places(column, rows)]
-        measured: Measurements = {}
-        for name, habit, keys in zip(FORMS, style.habits, written, strict=False):
-            measured |= {
-                f"{name} share": log_share(habit.rows.others(keys), style.rows),
-                f"{name} values": np.log1p(habit.values.others(keys)),
-                f"{name} variety": log_share(style.rows - habit.rows.rows.max(initial=0), style.rows),
-                f"{name} singletons": log_share(style.rows - habit.rows.rows.sum(), style.rows),
-            }
-        lengths, classes = style.habits[forms.LENGTH].rows, style.habits[forms.CLASSES].rows
-        length, own = written[forms.LENGTH], written[forms.CLASSES]
-        shorter = (lengths.rows * (lengths.keys < length[:, None])).sum(axis=1)
-        longer = (lengths.rows * (lengths.keys > length[:, None])).sum(axis=1)
-        # For each class of character, the rows that are like the cell in having it or not.
-        bits = 1 << np.arange(9)
-        with_class = classes.rows @ (classes.keys.astype(np.int64)[:, None] & bits > 0)
-        agreeing = np.where(own[:, None] & bits > 0, with_class, classes.rows.sum() - with_class)
+    def measure(self, cells: Selection) -> Testimony:
+        for column, own in cells.by_column:
+            if style := self.columns.get(column.name):
+                # Yes and no may be written in any words.
+                spoken = cells.misfit[own] if column.kind() == "binary" else ~cells.blank[own]
+                if len(which := own.start + np.flatnonzero(spoken)):
+                    yield which, _measured(style, cells.scene.forms_at(column, cells.rows[which]))
+
+
+def _measured(style: Style, written: Ints) -> dict[str, ArrayLike]:
+    measured: dict[str, ArrayLike] = {}
+    for name, habit, keys in zip(FORMS, style.habits, written, strict=False):
         measured |= {
-            "length": np.log1p(length),
-            "shorter": log_share(shorter, style.rows),
-            "longer": log_share(longer, style.rows),
-            "rarest class": log_share(np.maximum(agreeing.min(axis=1) - 1, 0), style.rows),
-            "which class": agreeing.argmin(axis=1),
-            "digits": own & forms.DIGIT > 0,
-            "letters": own & (forms.UPPER | forms.LOWER) > 0,
-            **{name: own & bit > 0 for name, bit in _FLAWS.items()},
+            f"{name} share": log_share(habit.rows.others(keys), style.rows),
+            f"{name} values": np.log1p(habit.values.others(keys)),
+            f"{name} variety": log_share(style.rows - habit.rows.rows.max(initial=0), style.rows),
+            f"{name} singletons": log_share(style.rows - habit.rows.rows.sum(), style.rows),
         }
-        # Yes and no may be written in any words.
-        unspoken = (
-            scene.marked(column, "blank")[rows]
-            | (column.kind() == "binary") & ~scene.marked(column, "misfit")[rows]
-        )
-        return {name: np.where(unspoken, np.nan, each) for name, each in measured.items()}
+    lengths, classes = style.habits[forms.LENGTH].rows, style.habits[forms.CLASSES].rows
+    length, own, up_to = written[forms.LENGTH], written[forms.CLASSES], np.append(0, lengths.rows.cumsum())
+    # For each class of character, the rows that are like the cell in having it or not.
+    bits = 1 << np.arange(9)
+    with_class = classes.rows @ (classes.keys.astype(np.int64)[:, None] & bits > 0)
+    agreeing = np.where(own[:, None] & bits > 0, with_class, classes.rows.sum() - with_class)
+    return measured | {
+        "length": np.log1p(length),
+        "length short by": np.log1p(np.maximum(style.lengths[0] - length, 0)),
+        "length over by": np.log1p(np.maximum(length - style.lengths[1], 0)),
+        "length range": np.log((style.lengths[1] + 1) / (style.lengths[0] + 1)),
+        "same text share": log_share(style.repeated.others(written[forms.FINGERPRINT]), style.rows),
+        "shorter": log_share(up_to[lengths.keys.searchsorted(length)], style.rows),
+        "longer": log_share(up_to[-1] - up_to[lengths.keys.searchsorted(length, "right")], style.rows),
+        "rarest class": log_share(np.maximum(agreeing.min(axis=1) - 1, 0), style.rows),
+        "which class": agreeing.argmin(axis=1),
+        "digits": own & forms.DIGIT > 0,
+        "letters": own & (forms.UPPER | forms.LOWER) > 0,
+        **{name: own & bit > 0 for name, bit in _FLAWS.items()},
+    }

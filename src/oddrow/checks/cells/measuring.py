@@ -1,0 +1,72 @@
+"""Finding the cells worth a look, and measuring them with the witnesses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.columns.base import Measure
+from oddrow.core.arrays import Bools, Ints
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Some cells, and each measurement of them by name."""
+
+    rows: Ints
+    columns: Ints
+    names: dict[str, int]
+    table: NDArray[np.float32]
+    """Shape (1 + names, cells). The first line is NaN, for a measurement that was not taken."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        return self.table[self.names.get(name, 0), :]
+
+    def take(self, which: Ints | Bools) -> "Measured":
+        places = np.arange(len(self))[which]
+        return Measured(self.rows[places], self.columns[places], self.names, self.table.take(places, axis=1))
+
+    def beside(self, more: Mapping[str, ArrayLike]) -> "Measured":
+        """With further measurements."""
+        names = self.names | {name: place for place, name in enumerate(more, len(self.table))}
+        table = np.vstack([self.table, *more.values()], dtype=np.float32)
+        return Measured(self.rows, self.columns, names, table)
+
+    def by_name(self) -> dict[str, NDArray[np.float32]]:
+        return {name: self[name] for name in self.names}
+
+
+def suspects(witnesses: Sequence[Witness], scene: Scene) -> Selection:
+    """The cells that pass any witness's screen."""
+    chosen = np.zeros((len(scene.schema.columns), len(scene)), dtype=bool)
+    for place, (column, own) in enumerate(zip(scene.schema.by_name, chosen, strict=True)):
+        moved = scene.moved(column)
+        for witness in witnesses:
+            if (passed := witness.suspects(scene, column)) is not None:
+                # Only its order to another column says anything about a value that has moved on.
+                own |= passed if moved is np.False_ or isinstance(witness, Orders) else passed & ~moved
+        if isinstance(column, Measure) and column.markers:
+            # A marker is a level of its column, however seldom the rest of its row goes with it.
+            own &= ~np.isnan(scene.values(column)) | scene.blank[place] | scene.misfit[place]
+    return Selection(scene, *np.divmod(np.flatnonzero(chosen), len(scene)))
+
+
+def measure(witnesses: Sequence[Witness], cells: Selection) -> Measured:
+    names: dict[str, int] = {}
+    with np.errstate(all="ignore"):  # What is undefined is NaN, and what overflows is infinite.
+        parts = [part for witness in witnesses if len(cells) for part in witness.measure(cells)]
+        for _, measurements in parts:
+            for name in measurements:
+                names.setdefault(name, len(names) + 1)
+        table = np.full((len(names) + 1, len(cells)), np.nan, np.float32)
+        for which, measurements in parts:
+            for name, values in measurements.items():
+                table[names[name]][which] = values
+    return Measured(cells.rows, cells.columns, names, table)
