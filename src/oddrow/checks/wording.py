@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import NamedTuple
 
 from oddrow.columns.base import Column, Complaint
 from oddrow.columns.blanks import means_blank
-from oddrow.columns.category import HIDDEN
+from oddrow.columns.category import HIDDEN, Category
 from oddrow.columns.schema import Schema
+from oddrow.columns.text import Text
 from oddrow.core.findings import Cause, Finding
 from oddrow.detectors.base import Condition, Peers
 
@@ -37,6 +39,12 @@ LABELS = {
 }
 """What to call a cause before a person, where its own word will not do."""
 _LONGEST_VALUE = 60
+_SIGNS = {
+    "9": "9 is any digit",
+    "A": "A is any letter",
+    "X": "X is a letter or digit",
+    "\N{HORIZONTAL ELLIPSIS}": "\N{HORIZONTAL ELLIPSIS} means or more",
+}
 
 RowText = Callable[[str], str]
 """The cell that one row has in a column."""
@@ -64,8 +72,22 @@ def label(cause: str) -> str:
     return LABELS.get(Cause(cause), cause)
 
 
-def clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+def clipped(text: str, longest: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def contrasted(text: str, other: str, longest: int = _LONGEST_VALUE) -> str:
+    """Like `clipped`, but it keeps the place where the text first differs from another."""
+    same = len(commonprefix([text, other]))
+    if len(text) <= longest or text == other or same < longest * 2 // 3:
+        return clipped(text, longest)
+    return "..." + clipped(text[same - longest // 3 :], longest - 3)
+
+
+def shape_key(*shapes: str) -> str:
+    """What the signs in the shapes of codes stand for, as an addition to a sentence."""
+    signs = [words for sign, words in _SIGNS.items() if sign in "".join(shapes)]
+    return f" ({', '.join(signs)})" * bool(signs)
 
 
 def listed(items: list[str]) -> str:
@@ -94,17 +116,23 @@ class Wording:
 
     def misfit(self, column: Column, text: str, complaint: Complaint) -> Statement:
         shown = "blank" if complaint.cause is Cause.BLANK else f'"{clipped(text)}"'
-        return Statement(complaint.expected, f"{column.name} is {shown}", complaint.words)
+        shaped = complaint.cause is Cause.FORM and isinstance(column, Category | Text) and column.shape
+        grounds = complaint.words + shape_key(shaped or "")
+        return Statement(complaint.expected, f"{column.name} is {shown}", grounds)
 
     def cell(self, finding: Finding, value: float, row: RowText, peers: Peers | None, odd: bool) -> Statement:
         column, part = self.schema.parts[finding.feature]
         about, text = self.schema.features[finding.feature], row(column.name)
+        usual, comparison = self.comparison(finding, value, row, peers, odd)
         if math.isnan(value):
             shown = "blank" if means_blank(text) else clipped(text.strip())
         else:
-            shown = clipped(column.show_cell(part, value, text))
-            shown += ", a new value" * (about.discrete and value >= about.levels)
-        usual, comparison = self.comparison(finding, value, row, peers, odd)
+            shown, level = column.show_cell(part, value, text), self._usual_level(finding, peers)
+            # Two long levels may agree in all that there is room for.
+            comparison = comparison.replace(clipped(level), contrasted(level, shown), 1)
+            if isinstance(column, Text) and not column.free:
+                comparison += shape_key(shown, level)
+            shown = contrasted(shown, level) + ", a new value" * (about.discrete and value >= about.levels)
         return Statement(usual, f"{column.label(part)} is {shown}", comparison, value, peers)
 
     def comparison(
@@ -132,6 +160,12 @@ class Wording:
 
     def whole_row(self, names: list[str], first: Statement) -> Statement:
         return first._replace(subject=f"odd as a whole, mainly in {listed(names)}: {first.subject}")
+
+    def _usual_level(self, finding: Finding, peers: Peers | None) -> str:
+        """The level that a cell is compared with, in full. Empty if it is not compared with one."""
+        (column, part), about = self.schema.parts[finding.feature], self.schema.features[finding.feature]
+        code = peers.levels[0][0] if peers and peers.levels else finding.expected
+        return column.show(part, code) if about.discrete and 0 <= code < about.levels else ""
 
     def _scope(self, peers: Peers, row: RowText) -> str:
         """What makes the peers comparable, and how many they are."""

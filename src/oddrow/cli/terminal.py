@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from oddrow.core.alerts import Alert
-from oddrow.core.display import inert
+from oddrow.core.display import inert, isolated
 from oddrow.core.errors import OddrowError
 
 if TYPE_CHECKING:
@@ -52,8 +52,12 @@ def discard_output(stream: IO[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _shown(text: str) -> str:
+    return isolated(inert(text))
+
+
 def say(line: str, aside: bool = False) -> None:
-    emit(inert(line) + "\n", aside)
+    emit(_shown(line) + "\n", aside)
 
 
 def tell_notices(notices: Iterable[str]) -> None:
@@ -74,9 +78,9 @@ def show(
     for place, name in enumerate(header):
         last = place == len(header) - 1
         justify = "right" if place in right else "left"
-        table.add_column(Text(inert(name)), justify=justify, overflow="fold", max_width=None if last else 40)  # type: ignore[arg-type]
+        table.add_column(Text(_shown(name)), justify=justify, overflow="fold", max_width=None if last else 40)  # type: ignore[arg-type]
     for row in rows:
-        table.add_row(*(Text(inert(cell)) for cell in row))
+        table.add_row(*(Text(_shown(cell)) for cell in row))
     console = _console(aside)
     with console.capture() as drawn:
         console.print(table)
