@@ -33,8 +33,9 @@ from oddrow.engine.summary import Scored
 from oddrow.model import file
 from oddrow.model.plan import Plan
 from oddrow.outputs.cleaning import NO_CHANGES, as_frame, cleaned
-from oddrow.outputs.files import NO_FINDINGS, writing_rows
+from oddrow.outputs.files import NO_FINDINGS
 from oddrow.outputs.outcome import Outcome
+from oddrow.outputs.rows import writing_rows
 from oddrow.settings import SCORE, Settings
 
 if TYPE_CHECKING:
@@ -212,7 +213,8 @@ class Result:
     def write(self, path: str | os.PathLike[str], flagged_only: bool = False, *, raw: bool = False) -> None:
         """Write the table's rows with the columns of `rows`, in the format that the name's ending gives."""
         notices: list[str] = []
-        with writing_rows(path, self._outcome.run, notices.append, flagged_only, raw) as sink:
+        outcome = self._outcome
+        with writing_rows(path, outcome.run, lambda: outcome, notices.append, flagged_only, raw) as sink:
             self._replay(sink)
         warn(notices, stacklevel=2)
 

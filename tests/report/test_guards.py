@@ -30,42 +30,67 @@ def test_markup_in_cells_and_names_stays_text(opened, tmp_path):
     assert page.locator("img, plaintext").count() == 0
     assert set(MARKUP) < set(page.locator("#rows th").all_text_contents())
     assert {*MARKUP, "a\\u202eb\\x1b"} < set(page.locator("#rows td").all_text_contents())
-    expect(page.locator("header")).to_contain_text("<img src=x>.parquet")
+    expect(page.locator("body > header")).to_contain_text("<img src=x>.parquet")
 
 
-def test_many_flagged_rows_are_cut_to_the_highest_and_an_example_of_each_cause(opened, tmp_path):
+def test_many_flagged_rows_are_cut_to_the_highest_and_an_example_of_each_group(opened, tmp_path):
     rng = np.random.default_rng(0)
     model = oddrow.fit(pl.DataFrame({"a": rng.normal(size=300), "b": rng.normal(size=300)}), "rbm")
     new = pl.DataFrame({"a": [*map(str, rng.normal(1e6, 1, 5000)), "0"], "b": ["0"] * 5000 + ["oops"]})
     (tmp_path / "new.csv").write_text("Readings\n\n" + new.write_csv())
     page = opened(model.score(tmp_path / "new.csv"))
     expect(page.locator("#left-out")).to_contain_text("Left out: 4,000 flagged rows")
-    expect(page.locator("#status")).to_have_text("1,001 flagged, 4,000 more are not on this page")
+    expect(page.locator("#status")).to_have_text("1,001 flagged rows; 4,000 more are not on this page")
     expect(page.locator(".notice:visible")).to_contain_text("line 3")
-    page.locator(".cause", has_text="cannot be read").click()
-    expect(page.locator("td.what mark")).to_have_text("oops")
+    expect(page.locator("#cells")).to_contain_text("5,000 flagged")
+    page.locator("#groups .choice", has_text="cannot be read").click()
+    expect(page.locator(".brief mark")).to_have_text("oops")
 
 
 def test_wide_tables_of_long_cells_that_swell_when_escaped_stay_small(opened):
     rng = np.random.default_rng(0)
     levels = pl.Series([sign * 500 for sign in "&\"'\U0001f600"], dtype=pl.Categorical)
     table = pl.DataFrame({f"{n}{'&' * 500}": levels.gather(rng.integers(4, size=250)) for n in range(700)})
-    left_out = opened(oddrow.fit(table.head(30), "holoentropy").score(table, top=250)).locator("#left-out")
+    page = opened(oddrow.fit(table.head(30), "holoentropy").score(table, top=250))
+    expect(page.locator("aside")).to_contain_text("too long to mark here")
+    left_out = page.locator("#left-out")
     for part in ("flagged rows", "cells in 660 columns", "the reading of the last"):
         expect(left_out).to_contain_text(part)
 
 
-def test_many_causes_are_folded_and_the_rarest_left_out(opened):
+def test_many_groups_are_folded_and_the_rarest_left_out(opened):
     table = pl.DataFrame(np.random.default_rng(0).normal(size=(64, 64)))
     broken = table.select(
         pl.when(pl.int_range(64) == row).then(pl.lit("oops")).otherwise(pl.col(name).cast(str)).alias(name)
         for row, name in enumerate(table.columns)
     )
     page = opened(oddrow.fit(table, "holoentropy").score(broken))
-    expect(page.locator(".cause:visible")).to_have_count(6)
-    page.get_by_text("54 more causes, 54 rows").click()
-    expect(page.locator(".cause:visible")).to_have_count(60)
-    expect(page.locator("#left-out")).to_contain_text("4 rarer causes, with 4 rows")
+    expect(page.locator("#groups .choice:visible")).to_have_count(6)
+    page.get_by_text("54 more groups, 54 rows").click()
+    expect(page.locator("#groups .choice:visible")).to_have_count(60)
+    expect(page.locator("#left-out")).to_contain_text("4 smaller groups, with 4 rows")
+
+
+def test_counts_that_do_not_cover_every_flagged_row_say_so(opened, payments, monkeypatch):
+    monkeypatch.setattr("oddrow.engine.summary._BYTES_OF_FLAGGED", 5000)
+    page = opened(oddrow.scan(payments, "holoentropy", top=200, focus="amount"))
+    expect(page.locator("#left-out")).to_contain_text("sums at stake cover only the first")
+    expect(page.locator("#cells button").first).to_contain_text("at least")
+
+
+def test_a_result_whose_file_is_gone_still_gives_a_page(opened, payments, tmp_path):
+    payments.write_csv(path := tmp_path / "gone.csv")
+    result = oddrow.scan(path, "holoentropy", key=payments.columns, top=3)
+    path.unlink()
+    expect(opened(result).locator("#repeats .choice")).to_have_count(2)
+
+
+def test_without_scripts_the_rows_and_reasons_can_be_read(browser, orders, tmp_path):
+    orders.report(path := tmp_path / "page.html")
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(path.as_uri())
+    assert 'may be a typo for "books"' in page.locator("#rows").inner_text()
+    page.close()
 
 
 def test_the_input_is_never_replaced(tmp_path):

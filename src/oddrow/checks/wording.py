@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from oddrow.columns.base import Column, Complaint
 from oddrow.columns.blanks import means_blank
@@ -78,7 +79,7 @@ def clipped(text: str, longest: int = _LONGEST_VALUE) -> str:
 
 def contrasted(text: str, other: str, longest: int = _LONGEST_VALUE) -> str:
     """Like `clipped`, but it keeps the place where the text first differs from another."""
-    same = len(commonprefix([text, other]))
+    same = Prefix.similarity(text, other)
     if len(text) <= longest or text == other or same < longest * 2 // 3:
         return clipped(text, longest)
     return "..." + clipped(text[same - longest // 3 :], longest - 3)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from importlib.metadata import version
 from inspect import Parameter, Signature
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ import typer
 
 from oddrow.cli import options, terminal
 from oddrow.core.errors import OddrowError
-from oddrow.settings import FIT, SCAN, SCORE, Settings, Stage
+from oddrow.settings import FIT, SCAN, SCORE, Settings, Stage, flag
 
 app = typer.Typer(
     add_completion=False,
@@ -46,6 +47,9 @@ def _command(name: str, help: str, stages: tuple[Stage, ...], *own: Parameter) -
             for key, value in values.items()
             if value is not None and value is not False and value != []
         }
+        if "report" in given:
+            inputs = [*filter(None, [given.get("model")]), *given["tables"]]
+            given["command"] = ("oddrow", name, *inputs, *_as_arguments(chosen))
         if "types" in chosen:
             chosen["types"] = _pairs(chosen["types"])
         settings = Settings.of(stages, **chosen)
@@ -66,6 +70,13 @@ def _command(name: str, help: str, stages: tuple[Stage, ...], *own: Parameter) -
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(name, help=help)(command)
+
+
+def _as_arguments(chosen: dict[str, Any]) -> Iterator[str]:
+    for name, given in chosen.items():
+        for value in given if isinstance(given, list) else [given]:
+            yield "--config" if name == "config" else flag(name)
+            yield from [] if value is True else [str(value)]
 
 
 def _pairs(types: list[str]) -> dict[str, str]:

@@ -21,8 +21,9 @@ from oddrow.engine.local import LocalSource, Run, Sink
 from oddrow.model import file
 from oddrow.outputs.cleaning import writing_cleaned
 from oddrow.outputs.config import starting_config
-from oddrow.outputs.files import writing_findings, writing_rows
+from oddrow.outputs.files import writing_findings
 from oddrow.outputs.outcome import Outcome
+from oddrow.outputs.rows import writing_rows
 from oddrow.settings import Settings, share
 from oddrow.tables import Table, check_destination, check_output
 
@@ -43,6 +44,7 @@ class Wanted:
     flagged_only: bool
     raw: bool
     json: bool
+    command: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if [self.json, self.out == "-", self.findings == "-"].count(True) > 1:
@@ -180,14 +182,16 @@ def _check(
         with ExitStack() as stack:
             sinks: list[Sink] = []
             if wanted.out is not None:
-                rows_file = writing_rows(wanted.out, run, notices.append, wanted.flagged_only, wanted.raw)
+                rows_file = writing_rows(
+                    wanted.out, run, lambda: outcome, notices.append, wanted.flagged_only, wanted.raw
+                )
                 sinks.append(stack.enter_context(rows_file))
             if wanted.findings is not None:
                 write = stack.enter_context(
                     writing_findings(wanted.findings, run, notices.append, wanted.raw)
                 )
                 sinks.append(lambda scored: write(scored.findings))
-            outcome = Outcome(run, run.execute(sinks), notices)
+            outcome = Outcome(run, run.execute(sinks), notices, wanted.command)
             for findings in outcome.repeat_findings() if wanted.findings is not None else ():
                 write(findings)
             failures = wanted.failures(outcome)

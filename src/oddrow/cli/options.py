@@ -81,7 +81,7 @@ RESULTS = [
         metavar="N|SHARE",
     ),
     _option("fail_on_alert", bool, "Flagging", "Exit with 1 if there is an alert.", "--fail-on-alert"),
-    _output("out", f"Write the rows with their verdicts: {_FORMATS}", "OUT", "-o"),
+    _output("out", f"Write the rows with their scores and reasons: {_FORMATS}", "OUT", "-o"),
     _output("findings", "Write a line for each finding, in any of those formats.", "OUT"),
     _output("report", "Write a self-contained page.", "PAGE.html"),
     _output("flagged_only", "Write only the flagged rows to OUT."),

@@ -1,6 +1,6 @@
-"""A cell of a spreadsheet, as columns describe it and the xlsx writer stores it."""
+"""The cells and sheets of a workbook, as other layers describe them and the xlsx writer stores them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,3 +15,21 @@ class Formatted(NamedTuple):
 
 Formatter = Callable[[pa.Array], list[Formatted | None]]
 """Gives the cells of a column of text as numbers and dates, and None for those that are neither."""
+
+
+class Sheet(NamedTuple):
+    name: str
+    cells: pa.RecordBatch
+    formatters: Mapping[str, Formatter] = {}
+    widths: Mapping[str, int] = {}
+    """In characters, for the columns that hold sentences."""
+
+
+class Layout(NamedTuple):
+    """What a workbook has beyond the cells that are written to it. Other formats have none of it."""
+
+    formatters: Mapping[str, Formatter] = {}
+    drop_downs: Mapping[str, tuple[str, ...]] = {}
+    """The words that a person may enter in some columns."""
+    further_sheets: Callable[[], Iterable[Sheet]] = tuple
+    """Called once the last row has been written."""

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from oddrow.checks.verdicts import Examples, Review, no_verdicts
 from oddrow.columns import inference
+from oddrow.columns.number import Number
+from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools
 from oddrow.core.errors import OddrowError
 from oddrow.engine.scoring import BatchScorer
-from oddrow.engine.source import naming
 from oddrow.engine.verdict_files import Marked
 from oddrow.model.plan import Plan
+from oddrow.tables import arrays
 
 
 def with_verdicts(plan: Plan, cells: pa.RecordBatch, real: Bools) -> Plan:
@@ -27,13 +30,29 @@ def with_verdict_files(plan: Plan, marked: Sequence[Marked]) -> Plan:
         return plan
     review, parts = _review(plan), []
     for each in marked:
-        # A spreadsheet may have saved the file with another decimal mark, or order of dates.
-        with naming(each.table):
-            schema = inference.for_new_rows(plan.schema, each.cells, plan.settings)
-        parts.append(_examples(replace(plan, schema=schema), each.cells, each.real, review))
+        parts.append(_examples(plan, _in_notation(plan, each), each.real, review))
     examples = Examples.joined(parts)
     _refuse_conflicts(examples, [place for each in marked for place in each.places])
     return _learned(plan, review.then(examples))
+
+
+def _in_notation(plan: Plan, marked: Marked) -> pa.RecordBatch:
+    """The cells as the table itself writes them."""
+    cells = marked.cells
+    for name, numbers in marked.as_numbers.items():
+        if isinstance(column := plan.schema[name], Number) and column.decimal == ",":
+            text = pl.Series(cells[name])
+            text = text.str.replace(".", ",", literal=True).zip_with(pl.Series(numbers), text)
+            cells = cells.set_column(cells.schema.get_field_index(name), name, arrays.texts(text.to_list()))
+    for name in plan.schema.names:
+        try:
+            inference.for_new_rows(Schema((plan.schema[name],)), cells, plan.settings)
+        except OddrowError:  # No error, since such cells may be just what was marked.
+            marked.note(
+                f"{marked.table}: most marked rows write {name} in another notation than the table's. If a "
+                "spreadsheet changed it on saving, their verdicts match no row. Save as xlsx instead."
+            )
+    return cells
 
 
 def _review(plan: Plan) -> Review:

@@ -1,6 +1,7 @@
 """A bounded summary of any number of scored rows, for the terminal and the report."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from oddrow.tables import Batch
 
 ROWS_KEPT = 1000
 _BYTES_KEPT = 64 * 2**20
+_BYTES_OF_FLAGGED = 32 * 2**20
 _KEPT_FOR_EACH_GROUP = 3
 _STEPS = 200
 
@@ -32,10 +34,21 @@ class Scored(NamedTuple):
     changes: pl.DataFrame
 
 
-class Highest(NamedTuple):
+class Kept(NamedTuple):
+    """Some rows, with their cells."""
+
     cells: pa.RecordBatch
     rows: pl.DataFrame
     """As in `Scored`, with the `row` and the first finding's `cause` and `group`."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Kept"]) -> "Kept":
+        """A column that some parts lack is null in their rows."""
+        cells, rows = zip(*parts, strict=True)
+        return cls(pa.concat_batches(cells), pl.concat(rows, how="diagonal"))
+
+    def take(self, places: Ints) -> "Kept":
+        return Kept(pick(self.cells, places), self.rows[places])
 
 
 @dataclass
@@ -48,12 +61,16 @@ class Summary:
     """Flagged rows for each blamed column and cause."""
     groups: Counter[str] = field(default_factory=Counter)
     """Flagged rows for the group of each first finding."""
-    highest: Highest | None = None
+    highest: Kept | None = None
     """The highest rows, and the highest few of each group, from the top down."""
+    first_flagged: list[Kept] = field(default_factory=list)
+    """The flagged rows in the table's order, as many as fit in 32 MiB."""
+    lowest_flagged: float = np.inf
     across: Across = field(init=False)
     store: Store = field(init=False)
     """This and `across` are set once every row has been seen."""
     _steps: Counter[int] = field(default_factory=Counter)
+    _flagged_bytes: int = 0
 
     def add(self, scored: Scored) -> None:
         scores, blamed = (
@@ -68,6 +85,19 @@ class Summary:
         steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
         self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
         self._keep_highest(scored, scores, blamed)
+        self._keep_flagged(scored, scores, blamed)
+
+    def _keep_flagged(self, scored: Scored, scores: Floats, blamed: pl.DataFrame) -> None:
+        places = np.flatnonzero(scored.rows["is_outlier"].to_numpy())
+        self.lowest_flagged = float(scores[places].min(initial=self.lowest_flagged))
+        if len(places) and (room := _BYTES_OF_FLAGGED - self._flagged_bytes) > 0:
+            cells, rows = pick(scored.batch.cells, places), _rows_at(scored, places, blamed)
+            size = cells.nbytes + int(rows.estimated_size())
+            if size > room:
+                fitting = np.arange(max(1, len(places) * room // size))
+                cells, rows = pick(cells, fitting), rows[fitting]
+            self.first_flagged.append(Kept(cells, rows))
+            self._flagged_bytes += size
 
     def _keep_highest(self, scored: Scored, scores: Floats, blamed: pl.DataFrame) -> None:
         most = min(ROWS_KEPT, max(10, _BYTES_KEPT * len(scores) // max(scored.batch.nbytes, 1)))
@@ -76,14 +106,13 @@ class Summary:
         if high.sum() > most:
             high = scores >= np.partition(scores, -most)[-most]
         places = np.flatnonzero(high | scored.rows["is_outlier"].to_numpy())
-        rows = scored.rows[places].with_columns(row=scored.first + places)
-        rows = rows.join(blamed.select("row", "cause", "group"), on="row", how="left", maintain_order="left")
+        rows = _rows_at(scored, places, blamed)
         best = _worth_keeping(rows, most)
         cells, rows = pick(scored.batch.cells, places[best]), rows[best]
         if kept:
             cells, rows = pa.concat_batches([kept.cells, cells]), pl.concat([kept.rows, rows])
         best = _worth_keeping(rows, most)
-        self.highest = Highest(pick(cells, best), rows[best])
+        self.highest = Kept(pick(cells, best), rows[best])
 
     def histogram(self) -> tuple[Floats, Floats]:
         """Scores, each the middle of a narrow bin that does not span the threshold, and their rows."""
@@ -97,6 +126,11 @@ class Summary:
         for (column, _), rows in self.causes.items():
             blamed[column] += rows
         return blamed
+
+
+def _rows_at(scored: Scored, places: Ints, blamed: pl.DataFrame) -> pl.DataFrame:
+    rows = scored.rows[places].with_columns(row=scored.first + places)
+    return rows.join(blamed.select("row", "cause", "group"), on="row", how="left", maintain_order="left")
 
 
 def _worth_keeping(rows: pl.DataFrame, most: int) -> Ints:

@@ -15,6 +15,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
 from oddrow.columns.schema import Schema
+from oddrow.core.sheet import Layout
 from oddrow.engine.local import Run, Sink
 from oddrow.engine.scoring import CHANGES
 from oddrow.engine.summary import Scored
@@ -66,11 +67,10 @@ def writing_cleaned(
     table, schema = run.source.table, run.scorer.plan.schema
     # Cells that come from a CSV file go back as they were: the copy is no more active than the original.
     as_given = raw or all(map(_is_plain_text, table.schema))
+    layout = Layout(formatters(run)) if is_sheet(path) else None
     with ExitStack() as stack:
-        write = stack.enter_context(
-            writing(path, table, table.schema, notify, as_given, formatters(run) if is_sheet(path) else {})
-        )
-        note = log and stack.enter_context(writing(log, table, as_arrow(NO_CHANGES).schema, notify, raw, {}))
+        write = stack.enter_context(writing(path, table, table.schema, notify, as_given, layout))
+        note = log and stack.enter_context(writing(log, table, as_arrow(NO_CHANGES).schema, notify, raw))
 
         def add(scored: Scored) -> None:
             batches, changes = cleaned(scored, schema)

@@ -1,16 +1,24 @@
 """A finished run, as people and programs are told of it."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from oddrow.checks.entities import MOST_ENTITIES
+from oddrow.checks.repeats import RepeatSearch
+from oddrow.checks.sampled import counted
 from oddrow.columns.cells import Cells
+from oddrow.columns.number import Number
 from oddrow.core.alerts import Alert
+from oddrow.core.arrays import Floats
 from oddrow.core.batches import pick
 from oddrow.core.findings import Cause
 from oddrow.engine.local import Run
@@ -31,6 +39,8 @@ class Outcome:
     run: Run
     summary: Summary
     output_notices: list[str] = field(default_factory=list)
+    command: tuple[str, ...] = ()
+    """The command that was run, without its outputs or any password. Empty in Python."""
 
     @property
     def table(self) -> Table:
@@ -42,9 +52,11 @@ class Outcome:
 
     @property
     def identifier(self) -> str | None:
-        """The column that names a row."""
-        given = self.plan.settings.id
-        return given if given in self.table.schema.names else self.plan.schema.identifier
+        return identifier_of(self.run)
+
+    @property
+    def amount(self) -> str | None:
+        return amount_in_focus(self.plan)
 
     @property
     def notices(self) -> list[str]:
@@ -83,11 +95,23 @@ class Outcome:
                 findings = repeats.findings(members).drop("id")
                 yield findings if findings["file"].count() else findings.drop("file")
 
+    @property
+    def verdicts(self) -> str:
+        """Such as "after verdicts on 30 rows (12 real, 18 fine)". Empty if there are none."""
+        if (verdicts := self.plan.verdicts) is None:
+            return ""
+        real, fine = len(verdicts.real), len(verdicts.fine)
+        return f"after verdicts on {counted(real + fine, 'row')} ({real:,} real, {fine:,} fine)"
+
+    def command_line(self, *more: str) -> str:
+        """`command` and further arguments, quoted for this system's shell."""
+        return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*self.command, *more])
+
     def headline(self) -> list[str]:
         rows, flagged = self.summary.rows, self.summary.flagged
         return [
             f"{self.table.name}: {rows:,} row{'s' * (rows != 1)}, {self.plan.schema.summary()}",
-            f"{flagged:,} row{'s' * (flagged != 1)} flagged",
+            ", ".join(filter(None, [f"{flagged:,} row{'s' * (flagged != 1)} flagged", self.verdicts])),
         ]
 
     def highest(self) -> pl.DataFrame:
@@ -148,3 +172,21 @@ class Outcome:
             "entities": [] if self.entities is None else self.entities.head(_MOST_ROWS_SHOWN).to_dicts(),
             "notices": self.notices,
         }
+
+
+def identifier_of(run: Run) -> str | None:
+    """The column that names a row."""
+    plan = run.scorer.plan
+    return plan.settings.id if plan.settings.id in run.source.columns else plan.schema.identifier
+
+
+def amount_in_focus(plan: Plan) -> str | None:
+    """The number whose value a flagged row puts at stake. It is the same for repeats."""
+    return RepeatSearch.of(plan.schema, plan.settings).amount
+
+
+def stakes(plan: Plan, amount: str, cells: pa.RecordBatch) -> Floats:
+    """Each row's amount without its sign, and 0 where it has none."""
+    column = cast(Number, plan.schema[amount])
+    own = Cells.of(cells[amount]).without(column.missing)
+    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=1e100))

@@ -4,7 +4,7 @@ import errno
 import gzip
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol, cast
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from oddrow.core.atomic import replacing
 from oddrow.core.errors import OddrowError
-from oddrow.core.sheet import Formatter
+from oddrow.core.sheet import Layout
 from oddrow.tables import arrays
 from oddrow.tables.base import Table
 
@@ -81,11 +81,11 @@ def open_output(
     source: Table,
     raw: bool = False,
     notify: Callable[[str], None],
-    formatters: Mapping[str, Formatter] | None = None,
+    layout: Layout | None = None,
 ) -> Iterator[Output]:
     """Write to `path`, which appears only if the block ends normally; "-" is CSV on standard output.
 
-    `raw` leaves formulas in CSV and TSV as they are. `formatters` give a sheet its numbers and dates.
+    `raw` leaves formulas in CSV and TSV as they are. `layout` is for xlsx.
     """
     check_output(path, source)
     schema = _as_in_source(schema, source)
@@ -100,7 +100,7 @@ def open_output(
         elif extension == ".xlsx":
             from oddrow.tables.writers.excel import excel_output
 
-            yield stack.enter_context(excel_output(stream, schema, name, formatters or {}))
+            yield stack.enter_context(excel_output(stream, schema, name, layout or Layout()))
         elif "json" in extension:
             from oddrow.tables.writers.json_lines import JsonLinesOutput
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from oddrow.checks.wording import Wording, percent
+from oddrow.checks.wording import Wording, contrasted, percent
 from oddrow.columns.number import Number
 from oddrow.engine.scoring import Described
 
@@ -58,14 +58,15 @@ def figure(cell: Described, wording: Wording) -> Figure:
     about = wording.schema.features[cell.finding.feature]
     if peers is None:
         if not about.discrete or math.isnan(cell.statement.value):
-            return Pair(drawing.label, cell.statement.expected)
+            measured = not math.isnan(cell.statement.value)
+            return Pair(drawing.label if measured else cell.text, cell.statement.expected)
         levels = dict(enumerate([*about.counts, 0]))
         return drawing.shares("All the rows that were learned from", levels, sum(levels.values()), 0)
     caption = f"{peers.rows:,} comparable row{'s' * (peers.rows != 1)}{' in a sample' * wording.sampled}"
     if about.discrete:
-        return drawing.shares(
-            caption, {int(code): rows for code, rows in peers.levels}, peers.rows, peers.blanks
-        )
+        own = {} if peers.alike is None or math.isnan(drawing.value) else {int(drawing.value): peers.alike}
+        levels = {int(code): rows for code, rows in peers.levels} | own
+        return drawing.shares(caption, levels, peers.rows, peers.blanks)
     if peers.quantiles and not math.isnan(cell.statement.value) and 2 * peers.blanks <= peers.rows:
         return drawing.box("Predicted for this row from " * bool(peers.given) + caption, peers.quantiles)
     blank = math.isnan(cell.statement.value)
@@ -97,7 +98,10 @@ class _Drawing:
         elif not math.isnan(self.value):
             most = min([rows - blanks - sum(levels.values()), *levels.values()])
             bars.append(Bar(self.label, 0, "at most " * (most > 0) + _rows(most), own=True))
-        return Bars(caption, bars)
+        usual = bars[0].label if bars else ""
+        return Bars(
+            caption, [b._replace(label=contrasted(b.label, usual if b.own else self.label)) for b in bars]
+        )
 
     def box(self, caption: str, quantiles: tuple[float, ...]) -> Box:
         median = quantiles[2]

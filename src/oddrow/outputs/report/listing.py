@@ -1,4 +1,4 @@
-"""Which causes, rows and columns the page lists, and what it says about each."""
+"""What the page says about each listed row, and what its script is told."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,30 +7,25 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from oddrow.checks.wording import label
+from oddrow.checks.verdicts.keys import row_keys
+from oddrow.checks.wording import clipped, contrasted
 from oddrow.columns.base import Measure
 from oddrow.columns.cells import Cells
-from oddrow.columns.inference import OWN_PREFIX
-from oddrow.core import findings
 from oddrow.core.batches import pick
+from oddrow.core.display import inert
+from oddrow.core.findings import Cause
 from oddrow.engine.explaining import every_cell
-from oddrow.engine.scoring import Described
-from oddrow.outputs.outcome import Outcome
+from oddrow.engine.scoring import Checked, Described
+from oddrow.engine.summary import Kept
+from oddrow.outputs.outcome import stakes
 from oddrow.outputs.report.figures import Figure, figure
+from oddrow.outputs.report.handover import Handover, formula_like
+from oddrow.outputs.report.overview import Overview, place_of
 
-_MOST_CAUSES = 60
-_MOST_COLUMNS = 40
-_MOST_CELLS_DRAWN = 4
-_MAIN_CELLS = 3
-_UNFLAGGED_ROWS = 10
+_MOST_CELLS_NAMED, _MOST_CELLS_DRAWN, _MAIN_CELLS = 20, 4, 3
+_LONGEST_ROW = 100_000
+"""In characters. A longer row is cut, and so cannot be put in a verdict file."""
 _ROWS_AT_A_TIME = 200
-
-
-class Cause(NamedTuple):
-    column: str
-    cause: str
-    rows: int
-    example: str
 
 
 class Cell(NamedTuple):
@@ -42,78 +37,116 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    rank: int
-    findings: dict[str, Any]
-    cause: int | None
-    """The place of its cause in `Listing.causes`."""
+    found: dict[str, Any]
+    """Its line of `select_rows`."""
+    place: str
     id: str | None
-    verdict: Described
+    stake: float | None
     as_a_whole: bool
-    odd_cells: list[tuple[Described, Figure]]
+    odd_cells: list[tuple[Described, Figure | None]]
+    remark: str
+    """What earlier verdicts did to it."""
     cells: list[Cell]
+    data: dict[str, object]
+    """For the script. rows.js says what each key holds."""
 
 
 class Listing:
-    def __init__(self, outcome: Outcome, identifier: str | None) -> None:
-        self._scorer, self._highest, self.identifier = outcome.run.scorer, outcome.summary.highest, identifier
-        self.blamed = outcome.summary.blamed
+    def __init__(self, overview: Overview, handover: Handover) -> None:
+        self._overview, self._handover = overview, handover
+        self._scorer, self._plan = overview.outcome.run.scorer, overview.outcome.plan
 
-        names = [n for n in outcome.table.schema.names if n != identifier and not n.startswith(OWN_PREFIX)]
-        shown = set(sorted(names, key=lambda name: -self.blamed[name])[:_MOST_COLUMNS])
-        self.columns = [name for name in names if name in shown]
-        self.columns_left_out = len(names) - len(shown)
-        modelled = outcome.plan.schema.kinds
-        self.ignored = [name for name in names if name not in modelled]
+    def rows(self, selected: Kept) -> Iterator[Row]:
+        for start in range(0, len(selected.rows), _ROWS_AT_A_TIME):
+            yield from self._rows(*(part.slice(start, _ROWS_AT_A_TIME) for part in selected))
 
-        self._findings = self._highest.rows.to_dicts() if self._highest else []
-        self.from_file = bool(self._findings) and "line" in self._findings[0]
-        flagged = [rank for rank, row in enumerate(self._findings) if row["is_outlier"]]
-        self.flagged = len(flagged)
-        examples = {self._cause(rank): rank for rank in reversed(flagged)}
-        commonest = outcome.summary.causes.most_common(_MOST_CAUSES)
-        self.causes = [
-            Cause(key[0], label(key[1]), rows, self._findings[examples[key]]["reason"])
-            for key, rows in commonest
-        ]
-        self._cause_places = {key: place for place, (key, _) in enumerate(commonest)}
-        first = [examples[key] for key, _ in commonest]
-        self._ranks = list(
-            dict.fromkeys([*first, *range(len(self._findings))[: self.flagged + _UNFLAGGED_ROWS]])
-        )
+    def _rows(self, cells: pa.RecordBatch, rows: pl.DataFrame) -> Iterator[Row]:
+        overview, checked = self._overview, self._scorer.score(cells)
+        described = self._scorer.describe(checked, np.arange(len(cells)))
+        diffuse = [place for place, row in enumerate(described) if row[0].finding.cause is Cause.COMBINATION]
+        main = every_cell(self._scorer, pick(cells, np.array(diffuse, np.int64)), _MAIN_CELLS)
+        names = {*overview.columns, *self._handover.columns, overview.identifier, self._plan.settings.by}
+        texts = {name: Cells.of(cells[name]).row_text() for name in names if name is not None}
+        order = {name: self._sort_keys(name, Cells.of(cells[name])) for name in overview.columns}
+        amount = overview.outcome.amount
+        at_stake = stakes(self._plan, amount, cells).tolist() if amount else [None] * len(cells)
+        keys = row_keys(checked.rows, self._handover.table).view(np.uint64)
 
-    def rows(self) -> Iterator[Row]:
-        """In the order in which they deserve room: an example of each cause, then from the top down."""
-        for start in range(0, len(self._ranks), _ROWS_AT_A_TIME):
-            assert self._highest is not None
-            ranks = self._ranks[start : start + _ROWS_AT_A_TIME]
-            yield from self._rows(ranks, pick(self._highest.cells, np.array(ranks)))
-
-    def _rows(self, ranks: list[int], cells: pa.RecordBatch) -> Iterator[Row]:
-        described = self._scorer.describe(self._scorer.score(cells), np.arange(len(cells)))
-        suspects = every_cell(self._scorer, cells, _MAIN_CELLS)
-        ids = Cells.of(cells[self.identifier]).row_text() if self.identifier else [None] * len(ranks)
-        columns = {name: self._texts_and_keys(name, Cells.of(cells[name])) for name in self.columns}
-        for place, (rank, found, main) in enumerate(zip(ranks, described, suspects, strict=True)):
-            as_a_whole = found[0].finding.cause is findings.Cause.COMBINATION
-            odd = main if as_a_whole else found
-            blame = {cell.finding.column: "also" for cell in odd} | {found[0].finding.column: "most"}
+        for place, found in enumerate(rows.iter_rows(named=True)):
+            own, flagged = {name: column[place] for name, column in texts.items()}, found["is_outlier"]
+            odd = next(main) if place in diffuse else described[place]
+            if not flagged:  # It is not called a slip, too high or too low.
+                odd = [odd[0]._replace(statement=odd[0].statement._replace(remark=""))]
+            blame = {cell.finding.column: "also" for cell in odd} | {odd[0].finding.column: "most"}
+            blame = blame if flagged else {}
+            meant = {cell.finding.column: cell.finding.suggestion or "" for cell in odd}
             yield Row(
-                rank,
-                self._findings[rank],
-                self._cause_places.get(self._cause(rank)),
-                ids[place],
-                found[0],
-                as_a_whole,
-                [(cell, figure(cell, self._scorer.wording)) for cell in odd[:_MOST_CELLS_DRAWN]],
-                [Cell(*column[place], blame.get(name, "")) for name, column in columns.items()],
+                found,
+                place_of(found),
+                own[overview.identifier] if overview.identifier else None,
+                at_stake[place],
+                flagged and place in diffuse,
+                [
+                    (cell, figure(cell, self._scorer.wording) if rank < _MOST_CELLS_DRAWN else None)
+                    for rank, cell in enumerate(odd[:_MOST_CELLS_NAMED])
+                ],
+                "" if place in diffuse else checked.with_remark(place, ""),
+                [
+                    Cell(contrasted(own[name], meant.get(name, "")), order[name][place], blame.get(name, ""))
+                    for name in overview.columns
+                ],
+                {
+                    "key": f"{keys[place]:016x}",
+                    "tags": self._tags(found, own),
+                    "earlier": _earlier(checked, place),
+                }
+                | self._cells(own, blame)
+                | self._for_verdict_file(found, self._scorer.reason(described[place]) if flagged else ""),
             )
 
-    def _cause(self, rank: int) -> tuple[str, str]:
-        return self._findings[rank]["column"], self._findings[rank]["cause"]
+    def _tags(self, found: dict[str, Any], own: dict[str, str]) -> list[str]:
+        """Of the overview's lines that the row belongs to. Its group comes first."""
+        overview, by = self._overview, self._plan.settings.by
+        choices = [
+            overview.groups.get(found["group"]),
+            overview.repeats.get(found["set"]),
+            overview.entities.get(own[by].strip()) if by else None,
+            *(values.get(own[name]) for name, values in overview.values.items() if found["is_outlier"]),
+        ]
+        return [choice.tag for choice in choices if choice]
 
-    def _texts_and_keys(self, name: str, cells: Cells) -> list[tuple[str, float | None]]:
-        column = None if name in self.ignored else self._scorer.plan.schema[name]
+    def _cells(self, own: dict[str, str], blame: dict[str, str]) -> dict[str, object]:
+        names = self._handover.columns
+        cells = [own[name] for name in names]
+        whole = sum(map(len, cells)) <= _LONGEST_ROW
+        cells = (
+            cells if whole else [clipped(cell, max(10, _LONGEST_ROW // 10 // len(cells))) for cell in cells]
+        )
+        counted = ((at, name) for at, name in enumerate(names) if name in self._overview.values)
+        counts = {at: self._overview.counts(name)[own[name]] for at, name in counted}
+        return {
+            "cells": cells,
+            "whole": whole and self._handover.possible,
+            "shown": {at: shown for at, cell in enumerate(cells) if (shown := inert(cell)) != cell},
+            "guarded": formula_like(cells),
+            "blame": {at: blame[name] for at, name in enumerate(names) if name in blame},
+            "counts": {
+                at: count for at, count in counts.items() if 1 < count < self._overview.counted and cells[at]
+            },
+        }
+
+    def _for_verdict_file(self, found: dict[str, Any], reason: str) -> dict[str, object]:
+        return {"place": place_of(found), "reason": clipped(reason or found["repeats"] or "", 400)}
+
+    def _sort_keys(self, name: str, cells: Cells) -> list[float | None]:
+        column = self._plan.schema[name] if name in self._plan.schema.kinds else None
         keys = np.full(len(cells.values), np.nan)
         if isinstance(column, Measure):
             keys = column.parse(cells).clip(-np.finfo(float).max, np.finfo(float).max)
-        return list(zip(cells.row_text(), pl.Series(cells.spread(keys)).fill_nan(None), strict=True))
+        return pl.Series(cells.spread(keys)).fill_nan(None).to_list()
+
+
+def _earlier(checked: Checked, place: int) -> str:
+    """The verdict that the run was given on this very row."""
+    moves = checked.moves
+    return "" if moves is None else "real" if moves.real[place] else "fine" if moves.fine[place] else ""

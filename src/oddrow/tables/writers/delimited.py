@@ -41,7 +41,7 @@ class DelimitedOutput:
         # polars writes null as nothing, but empty text as a pair of quotes.
         cells = pl.Series(text).replace("", None)
         if not self._raw and arrays.is_text(values.type):
-            runs = pl.Series(_would_run(text))
+            runs = pl.Series(would_run(text))
             if runs.any() and (indices is None or runs.gather(indices).any()):
                 cells = ("'" + cells).zip_with(runs, cells)
                 self._announce()
@@ -63,7 +63,8 @@ class DelimitedOutput:
         self._stream.write(buffer.getbuffer())
 
 
-def _would_run(text: pa.Array) -> pa.Array:
+def would_run(text: pa.Array) -> pa.Array:
+    """Which cells a spreadsheet would take for formulas."""
     begins = pc.match_substring_regex(text, _FORMULA)
     if not pc.any(begins).as_py():
         return begins

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from typing import Any, BinaryIO
@@ -12,7 +12,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from oddrow.core.errors import OddrowError
-from oddrow.core.sheet import Formatted, Formatter
+from oddrow.core.sheet import Formatted, Layout, Sheet
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
@@ -37,16 +37,18 @@ Cell = Formatted | str | bool | int | float | date | time | None
 
 
 class ExcelOutput:
-    def __init__(self, book: Any, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]) -> None:
-        self._book, self._name, self._names, self._formatters = book, name, schema.names, formatters
-        self._sheet = book.add_worksheet("oddrow")
-        self._styles: dict[tuple[str, bool], Any] = {}
-        self._row = 0
+    """One sheet. It starts with the columns of `sheet`, but none of its rows."""
+
+    def __init__(self, book: Any, styles: dict[tuple[str, bool], Any], name: str, sheet: Sheet) -> None:
+        self._book, self._styles, self._name = book, styles, name
+        self._names, self._formatters = sheet.cells.schema.names, sheet.formatters
+        self._sheet, self._row = book.add_worksheet(sheet.name), 0
         self._sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})
-        for position, field in enumerate(schema):
-            least = 19 if pa.types.is_timestamp(field.type) or field.name in formatters else 11
-            self._sheet.set_column(position, position, min(max(len(field.name) + 3, least), 50))
+        for position, field in enumerate(sheet.cells.schema):
+            least = 19 if pa.types.is_timestamp(field.type) or field.name in self._formatters else 11
+            width = sheet.widths.get(field.name, min(max(len(field.name) + 3, least), 50))
+            self._sheet.set_column(position, position, width)
             self._put_text(position, field.name, bold)
 
     def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
@@ -67,6 +69,11 @@ class ExcelOutput:
 
     def add_filter(self) -> None:
         self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
+
+    def add_drop_down(self, name: str, words: tuple[str, ...]) -> None:
+        position = self._names.index(name)
+        rule = {"validate": "list", "source": list(words), "error_message": f"Enter {' or '.join(words)}."}
+        self._sheet.data_validation(1, position, max(self._row, 1), position, rule)
 
     def _cells(self, name: str, column: pa.Array) -> list[Cell]:
         if name not in self._formatters or not arrays.is_text(arrays.value_type(column.type)):
@@ -113,17 +120,23 @@ class ExcelOutput:
 
 
 @contextmanager
-def excel_output(
-    stream: BinaryIO, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]
-) -> Iterator[ExcelOutput]:
+def excel_output(stream: BinaryIO, schema: pa.Schema, name: str, layout: Layout) -> Iterator[ExcelOutput]:
     if len(schema) > MAX_COLUMNS:
         raise OddrowError(f"{name}: a sheet holds at most {MAX_COLUMNS:,} columns. Write CSV or Parquet.")
     with tempfile.TemporaryDirectory(prefix="oddrow-") as scratch:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
-            output = ExcelOutput(book, schema, name, formatters)
+            styles: dict[tuple[str, bool], Any] = {}
+            header = pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
+            output = ExcelOutput(book, styles, name, Sheet("oddrow", header, layout.formatters))
             yield output
             output.add_filter()
+            for column, words in layout.drop_downs.items():
+                output.add_drop_down(column, words)
+            for further in layout.further_sheets():
+                output = ExcelOutput(book, styles, name, further)
+                output.write(further.cells)
+                output.add_filter()
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
