@@ -129,3 +129,10 @@ def test_bad_input_gets_one_message_and_exit_2_and_changes_no_file(run, tmp_path
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"t.csv": before}
+
+
+def test_the_terminal_spells_out_invisible_characters_and_isolates_hebrew(run, table_t):
+    cells = ["New\xa0York", "a\u200bb", "1\xa0234 kg", "\u05e2\u05db\u05d5"]
+    table_t.head(40).with_columns(name=pl.Series(cells * 10)).write_csv("t.csv")
+    out = run("scan", "t.csv", "--method", "rbm", "--top", 40, "--id", "name")[1]
+    assert all(shown in out for shown in (r"New\xa0York", r"a\u200bb", cells[2], f"\u2068{cells[3]}\u2069"))

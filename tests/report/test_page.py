@@ -245,7 +245,7 @@ def test_exact_matches_come_first_and_numbers_are_found_as_they_are_shown(opened
     assert vendors[: len(exact)] == exact
     assert {"v3"}.isdisjoint(rest := vendors[len(exact) :]) and rest
     page.fill("#search", f"{payments['amount'].max():,.2f}")
-    assert column(page, "amount", "#rows tr.exact") == [str(payments["amount"].max())]
+    assert column(page, "amount", "#rows tr.exact") == [f"{payments['amount'].max():g}"]
 
 
 def test_the_search_box_and_the_list_agree_after_going_back(opened, orders):
@@ -286,7 +286,7 @@ def test_a_figure_counts_the_rows_with_the_value_as_its_reason_does(opened, paym
     page = opened(oddrow.scan(payments.with_columns(goods=pl.col("vendor").reverse()), top=400))
     checked = 0
     for text, own in page.locator("td figure:has(.bars .own)").evaluate_all(
-        "all => all.map(figure => ['.reason', '.own > :last-child'].map(s => figure.querySelector(s).textContent))"
+        "all => all.map(each => ['.reason', '.own > :last-child'].map(s => each.querySelector(s).innerText))"
     ):
         if said := re.search(r"of which (none|\d) ha", text):
             assert own.split()[0] == said[1].replace("none", "0")

@@ -18,6 +18,9 @@ from oddrow.engine.verdict_files import Marked
 from oddrow.model.plan import Plan
 from oddrow.tables import arrays
 
+_DURATION = r"^PT(-?[\d.]+)S$"
+"""As our outputs write one. It is modelled in seconds."""
+
 
 def with_verdicts(plan: Plan, cells: pa.RecordBatch, real: Bools) -> Plan:
     """For rows of the table that the plan is set to score."""
@@ -39,14 +42,16 @@ def with_verdict_files(plan: Plan, marked: Sequence[Marked]) -> Plan:
 def _in_notation(plan: Plan, marked: Marked) -> pa.RecordBatch:
     """The cells as the table itself writes them."""
     cells = marked.cells
-    for name, numbers in marked.as_numbers.items():
-        if isinstance(column := plan.schema[name], Number) and column.decimal == ",":
-            text = pl.Series(cells[name])
-            text = text.str.replace(".", ",", literal=True).zip_with(pl.Series(numbers), text)
-            cells = cells.set_column(cells.schema.get_field_index(name), name, arrays.texts(text.to_list()))
-    for name in plan.schema.names:
+    for place, name in enumerate(cells.schema.names):
+        if isinstance(column := plan.schema[name], Number) and arrays.is_text(cells[name].type):
+            text = pl.Series(cells[name]).str.replace(_DURATION, "${1}")
+            if column.decimal == "," and name in marked.as_numbers:
+                text = text.str.replace(".", ",", literal=True).zip_with(
+                    pl.Series(marked.as_numbers[name]), text
+                )
+            cells = cells.set_column(place, name, arrays.texts(text.to_list()))
         try:
-            inference.for_new_rows(Schema((plan.schema[name],)), cells, plan.settings)
+            inference.for_new_rows(Schema((column,)), cells, plan.settings)
         except OddrowError:  # No error, since such cells may be just what was marked.
             marked.note(
                 f"{marked.table}: most marked rows write {name} in another notation than the table's. If a "

@@ -20,7 +20,7 @@ from oddrow.engine.summary import Kept
 from oddrow.outputs.outcome import stakes
 from oddrow.outputs.report.figures import Figure, figure
 from oddrow.outputs.report.handover import Handover, formula_like
-from oddrow.outputs.report.overview import Overview, place_of
+from oddrow.outputs.report.overview import Overview, cell_texts, place_of
 
 _MOST_CELLS_NAMED, _MOST_CELLS_DRAWN, _MAIN_CELLS = 20, 4, 3
 _LONGEST_ROW = 100_000
@@ -66,7 +66,7 @@ class Listing:
         diffuse = [place for place, row in enumerate(described) if row[0].finding.cause is Cause.COMBINATION]
         main = every_cell(self._scorer, pick(cells, np.array(diffuse, np.int64)), _MAIN_CELLS)
         names = {*overview.columns, *self._handover.columns, overview.identifier, self._plan.settings.by}
-        texts = {name: Cells.of(cells[name]).row_text() for name in names if name is not None}
+        texts = {name: cell_texts(cells[name]) for name in names if name is not None}
         order = {name: self._sort_keys(name, Cells.of(cells[name])) for name in overview.columns}
         amount = overview.outcome.amount
         at_stake = stakes(self._plan, amount, cells).tolist() if amount else [None] * len(cells)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
+import pyarrow as pa
 
 from oddrow.checks.wording import label
 from oddrow.columns.category import Category
@@ -13,6 +14,7 @@ from oddrow.columns.inference import OWN_PREFIX
 from oddrow.core.arrays import Floats
 from oddrow.engine.summary import Kept
 from oddrow.outputs.outcome import Outcome, stakes
+from oddrow.tables.writers.spelling import as_text
 
 _MOST_GROUPS, _MOST_SETS, _MOST_ENTITIES, _MOST_VALUES = 60, 30, 20, 6
 _MOST_COLUMNS = 40
@@ -124,7 +126,7 @@ class Overview:
         return self._counts[name]
 
     def _texts(self, name: str) -> list[str]:
-        return Cells.of(self.flagged.cells[name]).row_text() if self.flagged else []
+        return cell_texts(self.flagged.cells[name]) if self.flagged else []
 
     def _sums(self, keys: list[str]) -> dict[str, float]:
         """What is at stake in the flagged rows with each key. Nothing, if no amount is in focus."""
@@ -132,6 +134,13 @@ class Overview:
             return {}
         rows = pl.DataFrame({"key": pl.Series(keys, dtype=pl.String), "stake": self.stakes})
         return dict(rows.group_by("key").sum().rows())
+
+
+def cell_texts(column: pa.Array) -> list[str]:
+    """As a verdict file must spell them. An instant keeps its offset, or it would be read as another."""
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        return [text or "" for text in as_text(column).to_pylist()]
+    return Cells.of(column).row_text()
 
 
 def place_of(row: dict[str, int | str | None]) -> str:

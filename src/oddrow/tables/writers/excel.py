@@ -78,8 +78,9 @@ class ExcelOutput:
     def _cells(self, name: str, column: pa.Array) -> list[Cell]:
         if name not in self._formatters or not arrays.is_text(arrays.value_type(column.type)):
             return _cells(column)
-        pairs = zip(self._formatters[name](column), _cells(column), strict=True)
-        return [formatted or plain for formatted, plain in pairs]
+        # What its column cannot read stays text, such as 3.5 among decimal commas.
+        pairs = zip(self._formatters[name](column), as_text(column).to_pylist(), strict=True)
+        return [formatted or text or None for formatted, text in pairs]
 
     def _style(self, cell: Cell, blamed: bool) -> Any:
         form = cell.format if isinstance(cell, Formatted) else _NUMBER_FORMATS.get(type(cell), "General")

@@ -117,8 +117,8 @@ function review() {
   function narrow(scope) {
     if (panel.covers) panel.open = false;
     list.narrow(scope);
-    one("#rows").scrollIntoView({ block: panel.covers ? "start" : "nearest" });
     list.focus();
+    one("#rows").scrollIntoView({ block: panel.covers ? "start" : "nearest" });
   }
 
   function enter(control) {
