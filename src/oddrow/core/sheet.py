@@ -29,6 +29,7 @@ class Layout(NamedTuple):
     """What a workbook has beyond the cells that are written to it. Other formats have none of it."""
 
     formatters: Mapping[str, Formatter] = {}
+    widths: Mapping[str, int] = {}
     drop_downs: Mapping[str, tuple[str, ...]] = {}
     """The words that a person may enter in some columns."""
     further_sheets: Callable[[], Iterable[Sheet]] = tuple

@@ -47,7 +47,8 @@ class WorkingPaper:
         self._found = 0
 
     def layout(self) -> Layout:
-        return Layout(formatters(self._run), {VERDICT: WORDS}, self._sheets)
+        widths = {"oddrow_reason": _WIDTHS["reason"], NOTE: 40}
+        return Layout(formatters(self._run), widths, {VERDICT: WORDS}, self._sheets)
 
     def add(self, scored: Scored) -> None:
         places, plan = scored.findings["row"].to_numpy() - scored.first, self._run.scorer.plan
