@@ -108,3 +108,8 @@ def test_the_terminal_lists_a_group_once(run, typed):
     typed.write_csv("in.csv")
     [line] = (line for line in run("scan", "in.csv")[1].splitlines() if "weight is 999" in line)
     assert line.endswith("[and 19 more like it]")
+
+
+def test_the_cells_that_were_left_are_counted(run, example, example_result):
+    out = run("clean", example, "-o", "out.csv", "--changes", "log.csv")[1]
+    assert f"no sure repair: {len(example_result.findings) - len(pl.read_csv('log.csv'))} odd cell" in out

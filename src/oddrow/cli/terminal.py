@@ -133,6 +133,12 @@ def show_changes(
             for (column, cause), cells in changes.most_common(_CHANGES_SHOWN)
         ]
         show(["cells", "column", "what was wrong"], rows, right=(0,), aside=aside)
+    if (left := outcome.summary.findings - changes.total()) > 0:
+        say("", aside)
+        say(
+            f"Left as they are, with no sure repair: {left:,} odd cell{'s' * (left != 1)}. scan lists them",
+            aside,
+        )
     if written:
         say("", aside)
         say(f"Wrote {listed([*written])}", aside)

@@ -56,6 +56,7 @@ class Summary:
     threshold: float
     rows: int = 0
     flagged: int = 0
+    findings: int = 0
     above_threshold: int = 0
     causes: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Flagged rows for each blamed column and cause."""
@@ -79,6 +80,7 @@ class Summary:
         )
         self.rows += len(scores)
         self.flagged += len(blamed)
+        self.findings += len(scored.findings)
         self.above_threshold += int((scores > self.threshold).sum())
         self.causes.update(blamed.select("column", "cause").iter_rows())
         self.groups.update(blamed["group"])

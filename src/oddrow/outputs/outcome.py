@@ -142,6 +142,7 @@ class Outcome:
         turn = pl.int_range(pl.len()).over("group")
         rows = (
             rows.filter("is_outlier")
+            .unique(["group", "reason"], keep="first", maintain_order=True)
             .with_columns(turn=turn)
             .filter((pl.col("turn") == 0) | pl.col("cause").is_in(_SEPARATE))
         )

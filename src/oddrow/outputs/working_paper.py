@@ -44,7 +44,6 @@ class WorkingPaper:
     def __init__(self, run: Run, outcome: Callable[[], Outcome]) -> None:
         self._run, self._outcome = run, outcome
         self._highest: pl.DataFrame | None = None
-        self._found = 0
 
     def layout(self) -> Layout:
         widths = {"oddrow_reason": _WIDTHS["reason"], NOTE: 40}
@@ -59,30 +58,31 @@ class WorkingPaper:
         if amount := amount_in_focus(plan):
             cells = pick(scored.batch.cells.select([amount]), places)
             findings = findings.with_columns(at_stake=stakes(plan, amount, cells))
-        self._found += len(findings)
         every = findings if self._highest is None else pl.concat([self._highest, findings])
         self._highest = every.sort("score", descending=True, maintain_order=True).head(MOST_FINDINGS)
 
     def _sheets(self) -> Iterator[Sheet]:
         outcome = self._outcome()
-        findings = self._findings(outcome)
+        findings, left_out = self._findings(outcome)
         formats = {"score": _as("0.0"), "confidence": _as("0%"), "at_stake": _as("#,##0.00")}
         yield _sheet("findings", findings, formats)
         if outcome.entities is not None:
             yield _sheet("entities", outcome.entities.head(_MOST_ENTITIES), formats)
-        lines = list(_summary(outcome, self._found - len(findings)))
+        lines = list(_summary(outcome, left_out))
         yield _sheet("summary", pl.DataFrame(lines, ["about", "detail"], orient="row"), {})
 
-    def _findings(self, outcome: Outcome) -> pl.DataFrame:
-        """Those of cells from the highest row down, and then the sets of repeats."""
+    def _findings(self, outcome: Outcome) -> tuple[pl.DataFrame, int]:
+        """Those of cells from the highest row down, then those of repeats; and how many do not fit."""
+        found = outcome.summary.findings
         findings = NO_FINDINGS if self._highest is None else self._highest
         for repeats in outcome.repeat_findings():
-            self._found += len(repeats)
+            found += len(repeats)
             findings = pl.concat([findings, repeats], how="diagonal_relaxed").head(MOST_FINDINGS)
         # Where the table is no file, a row is known by its place, which people count from 1.
         place = "line" if findings["line"].count() else "row"
         order = ("file", place, "id", "score", "at_stake", *NO_FINDINGS.columns[2:])
-        return findings.with_columns(pl.col("row") + 1).select(name for name in order if name in findings)
+        findings = findings.with_columns(pl.col("row") + 1).select(name for name in order if name in findings)
+        return findings, found - len(findings)
 
 
 def _summary(outcome: Outcome, left_out: int) -> Iterator[tuple[str, str]]:

@@ -129,7 +129,9 @@ def excel_output(stream: BinaryIO, schema: pa.Schema, name: str, layout: Layout)
         try:
             styles: dict[tuple[str, bool], Any] = {}
             header = pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
-            output = ExcelOutput(book, styles, name, Sheet("oddrow", header, layout.formatters, layout.widths))
+            output = ExcelOutput(
+                book, styles, name, Sheet("oddrow", header, layout.formatters, layout.widths)
+            )
             yield output
             output.add_filter()
             for column, words in layout.drop_downs.items():
