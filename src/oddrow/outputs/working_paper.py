@@ -67,7 +67,7 @@ class WorkingPaper:
         formats = {"score": _as("0.0"), "confidence": _as("0%"), "at_stake": _as("#,##0.00")}
         yield _sheet("findings", findings, formats)
         if outcome.entities is not None:
-            yield _sheet("entities", outcome.entities.head(_MOST_ENTITIES), formats)
+            yield _sheet("entities", outcome.entities.head(_MOST_ENTITIES), {"score": formats["score"]})
         lines = list(_summary(outcome, left_out))
         yield _sheet("summary", pl.DataFrame(lines, ["about", "detail"], orient="row"), {})
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import OSA, Hamming, Levenshtein
 
 from oddrow.checks.wording import clipped, contrasted, label
 from oddrow.core.display import inert, isolated
@@ -57,10 +57,12 @@ def _against(text: str, other: str | None, longest: int = _LONGEST_TEXT) -> Mark
     if not other or Levenshtein.normalized_similarity(text[:2000], other[:2000]) < 0.5:
         return escape(inert(contrasted(text, other or "", longest)))
     text, other = contrasted(text, other, longest), contrasted(other, text, longest)
+    # Two characters that changed places are both underlined.
+    in_place = len(text) == len(other) and Hamming.distance(text, other) <= 2 * OSA.distance(text, other)
     return Markup().join(
         Markup("{}" if step.tag == "equal" else "<u>{}</u>").format(
             inert(text[step.src_start : step.src_end])
         )
-        for step in Levenshtein.opcodes(text, other)
+        for step in (Hamming.opcodes if in_place else Levenshtein.opcodes)(text, other)
         if step.src_end > step.src_start
     )

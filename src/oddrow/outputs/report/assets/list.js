@@ -111,11 +111,16 @@ class List {
     const flagged = this.listed.filter((row) => row.flagged).length;
     const others = this.listed.length - flagged;
     const absent = this.scope.total - inScope.filter((row) => row.flagged || this.scope.unflaggedToo).length;
-    const rest = this.isNarrowed ? `${commas(others)} not flagged` : `then the ${commas(others)} next highest, which were not flagged`;
+    const listed = !others
+      ? counted(flagged, "flagged row")
+      : this.isNarrowed || !flagged
+        ? `${counted(this.listed.length, "row")}, ${flagged ? commas(flagged) : "none"} of them flagged`
+        : `${counted(flagged, "flagged row")}, then the ${commas(others)} next highest, which were not flagged`;
+    const missed = one("#search").value.trim() ? "not searched, being off this page" : "not on this page";
     return [
-      [counted(flagged, "flagged row"), others && rest].filter(Boolean).join(", "),
+      listed,
       exact && `${commas(exact)} with an exact match first`,
-      absent > 0 && `${commas(absent)} more ${absent === 1 ? "is" : "are"} not on this page`,
+      absent > 0 && `${commas(absent)} more ${absent === 1 ? "is" : "are"} ${missed}`,
     ].filter(Boolean).join("; ");
   }
 }

@@ -142,7 +142,7 @@ function review() {
   function onKey(event) {
     const { key, target } = event;
     if (event.defaultPrevented || event.isComposing || event.altKey) return;
-    if (target.matches("input, select")) {
+    if (target.matches("input, #values select")) {
       if (target.matches("input") && (key === "Enter" || key === "Escape")) {
         if (key === "Enter" || target !== one("#search")) event.preventDefault();
         list.focus();
