@@ -157,6 +157,11 @@ def test_workbook_text_stays_text(tmp_path):
     assert sheet["B2"].value == str(2**60 + 1)
 
 
+def test_workbook_columns_are_wide_enough_for_their_numbers(tmp_path):
+    copy(pa.table({"a": ["5725000466504"]}), tmp_path / "t.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active.column_dimensions["A"].width >= 15
+
+
 def test_workbook_dates(tmp_path):
     copy(pa.table({"a": [date(2024, 1, 2), date(1850, 1, 2)]}), tmp_path / "t.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active

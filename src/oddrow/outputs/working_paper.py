@@ -33,10 +33,10 @@ _WIDTHS = {
     "detail": 130,
 }
 _HOW_TO_REVIEW = (
-    f"On the sheet oddrow, filter oddrow_is_outlier to TRUE and sort by oddrow_score. In {VERDICT}, choose "
-    f"real for a true problem and fine if nothing is wrong. {NOTE} is for your own words.",
-    "Save the workbook, and give it to the next run with --verdicts. Leave the table's own cells as they "
-    "are: a row is recognised by them.",
+    "On the sheet oddrow, filter oddrow_is_outlier to TRUE and sort by oddrow_score.",
+    f"In {VERDICT}, choose real for a true problem and fine if nothing is wrong. {NOTE} is for you.",
+    "Leave the table's own cells as they are, since a row is recognised by them.",
+    "Save the workbook, and give it to the next run with --verdicts.",
 )
 
 

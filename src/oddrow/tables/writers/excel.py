@@ -23,6 +23,7 @@ MAX_CHARACTERS = 32_767
 _DIGITS = 15
 _PLAIN_NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _NUMBER_FORMATS: dict[object, str] = {
+    bool: '"TRUE";"TRUE";"FALSE"',  # LibreOffice would show 1 and 0.
     int: "0",
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -45,11 +46,18 @@ class ExcelOutput:
         self._sheet, self._row = book.add_worksheet(sheet.name), 0
         self._sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})
-        for position, field in enumerate(sheet.cells.schema):
-            least = 19 if pa.types.is_timestamp(field.type) or field.name in self._formatters else 11
-            width = sheet.widths.get(field.name, min(max(len(field.name) + 3, least), 50))
-            self._sheet.set_column(position, position, width)
-            self._put_text(position, field.name, bold)
+        self._widths = sheet.widths
+        self._fit_widths(sheet.cells.slice(0, 0))
+        for position, name in enumerate(self._names):
+            self._put_text(position, name, bold)
+
+    def _fit_widths(self, cells: pa.RecordBatch) -> None:
+        """A number that does not fit its column is shown as ###."""
+        for position, (name, column) in enumerate(zip(self._names, cells.columns, strict=True)):
+            texts = [] if pa.types.is_floating(column.type) else as_text(column).drop_null().to_pylist()
+            least = 19 if pa.types.is_timestamp(column.type) or name in self._formatters else 11
+            width = min(max(len(name) + 3, least, *(len(text) + 2 for text in texts)), 50)
+            self._sheet.set_column(position, position, self._widths.get(name, width))
 
     def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         if self._row + cells.num_rows > MAX_ROWS:
@@ -57,6 +65,8 @@ class ExcelOutput:
                 f"{self._name}: a sheet holds at most {MAX_ROWS:,} rows. "
                 "Give --flagged-only, or write CSV or Parquet."
             )
+        if not self._row:
+            self._fit_widths(cells.slice(0, _ROWS_AT_ONCE))
         for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
             part = cells.slice(start, _ROWS_AT_ONCE)
             blamed = (
