@@ -85,7 +85,7 @@ def test_the_gain_of_a_split_is_its_leave_one_out_log_likelihood_ratio():
         after = ((alike == target[row]).sum() + growth.SHRINKAGE * before) / (len(alike) + growth.SHRINKAGE)
         expected += np.log(after / before)
     layout = np.array([5, 6]), np.zeros(2, bool), xlogx(np.arange(202.0))
-    [gain] = growth.root_gains(np.array([parent, target], np.uint16), *layout, 1, np.array([0]))
+    _, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 1)
     assert gain == pytest.approx(expected, rel=0.002)
 
 
@@ -100,7 +100,7 @@ def test_a_number_is_cut_where_the_entropy_is_least():
         )
 
     layout = np.array([21, 4]), np.array([True, False]), xlogx(np.arange(402.0))
-    nodes = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
+    nodes, _ = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
     assert nodes[1, HIGH] == nodes[2, LOW] == min(range(2, 19), key=entropy)
 
 

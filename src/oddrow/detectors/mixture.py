@@ -63,29 +63,24 @@ class Mixture(msgspec.Struct, Generic[D], frozen=True, eq=False):
         return self.m_step(self.statistics(data, self.e_step(data)[1] if resp is None else resp))
 
 
-@kernel
 def normalise(log_joint: Floats) -> tuple[Floats, Floats]:
     """Log-sum-exp and softmax of each row, unaffected by the other rows."""
-    rows, classes = log_joint.shape
-    log_total, resp = np.empty(rows), np.empty((rows, classes))
-    for i in range(rows):
-        peak, total = -np.inf, 0.0
-        for k in range(classes):
-            peak = max(peak, log_joint[i, k])
-        for k in range(classes):
-            resp[i, k] = np.exp(log_joint[i, k] - peak)
-            total += resp[i, k]
-        for k in range(classes):
-            resp[i, k] /= total
-        log_total[i] = peak + np.log(total)
-    return log_total, resp
+    peak = log_joint.max(axis=1, keepdims=True)
+    resp = np.exp(np.subtract(log_joint, peak, order="C"))  # The order of a sum follows the layout.
+    total = resp.sum(axis=1, keepdims=True)
+    resp /= total
+    return (peak + np.log(total))[:, 0], resp
 
 
-@kernel
 def weighted_counts(codes: Cells, resp: Floats, levels: int) -> Floats:
     """The statistics of any table over codes below `levels`. Shape (levels, classes)."""
     counts = np.zeros((levels, resp.shape[1]))
+    _add_rows(codes, resp, counts)
+    return counts
+
+
+@kernel
+def _add_rows(codes: Cells, resp: Floats, counts: Floats) -> None:
     for i in range(len(codes)):
         for k in range(resp.shape[1]):
             counts[codes[i], k] += resp[i, k]
-    return counts

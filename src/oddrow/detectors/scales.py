@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Feature
-from oddrow.detectors.compiled import kernel
+from oddrow.detectors.compiled import kernel, part
 
 CLIP = 5.0
 """Standard deviations at which a value is clipped for learning."""
@@ -41,17 +41,19 @@ def centre_and_spread(values: Floats) -> tuple[float, float]:
     return float((values / size).mean() * size), max(float((values / size).std() * size), 1e-300)
 
 
+@part
+def standardised(value: float, centre: float, spread: float) -> float:
+    z = (value / 2 - centre / 2) / (spread / 2)
+    if abs(z) > FAR:
+        log_distance = math.log(abs(value / 2 - centre / 2)) - math.log(spread / 2)
+        return math.copysign(FAR * (1 + log_distance - math.log(FAR)), z)
+    return z
+
+
 @kernel
 def standardise(values: Floats, centre: float, spread: float, out: Floats) -> None:
-    far = False
     for i in range(len(values)):
-        out[i] = (values[i] / 2 - centre / 2) / (spread / 2)
-        far |= abs(out[i]) > FAR
-    if far:
-        for i in range(len(values)):
-            if abs(out[i]) > FAR:
-                log_distance = math.log(abs(values[i] / 2 - centre / 2)) - math.log(spread / 2)
-                out[i] = math.copysign(FAR * (1 + log_distance - math.log(FAR)), out[i])
+        out[i] = standardised(values[i], centre, spread)
 
 
 def unstandardise(z: Floats, centre: float, spread: float) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.growth import LEVEL_LEAF, grow, root_gains
+from oddrow.detectors.auto.growth import LEVEL_LEAF, grow
 from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.scales import xlogx
 
@@ -33,12 +33,12 @@ class TreeBuilder:
         """The tree of a target with these values, given all features but `own`."""
         parents = others = np.delete(np.arange(self.features), own)
         if len(parents) > _PARENTS:
-            gains = root_gains(self._screening, *self._layout, target, parents)
+            _, gains = grow(self._screening, *self._layout, target, parents, -1, 1)
             parents = parents[np.argsort(-gains, kind="stable")[:_PARENTS]]
 
         def build(parents: Ints, first: int) -> Tree:
             most = _MOST_TABLE_CELLS // self.grids[target].size
-            nodes = grow(self._growing, *self._layout, target, parents, first, most)
+            nodes, _ = grow(self._growing, *self._layout, target, parents, first, most)
             return Tree.count(nodes, self.grids, self.codes, target, values)
 
         tree = build(parents, -1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oddrow.core.arrays import Floats, Ints
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.compiled import kernel
 
 _SUSPECT = 0.055
@@ -13,90 +13,110 @@ are established, wherever they lie."""
 _QUANTILES = np.array([0.02, 0.1, 0.5, 0.9, 0.98])
 _STEEP, _GENTLE = 6.0, 0.65
 """The least fall in log density over one reach: through a bump, and anywhere else."""
+_BUMP = math.log(1.5)
+"""A bump rises by half above the valley before it."""
 
 
-@kernel
 def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> tuple[Floats, Floats, Floats]:
     """Each node's counts under a Parzen window, the part of them that one row gives its own bin, and the
     distances from the node's median to its 10% and 90% quantiles.
     """
-    nodes, bins = counts.shape
-    result, own, reaches = np.zeros((nodes, bins)), np.zeros((nodes, bins)), np.ones((nodes, 2))
-    window = np.empty(bins)
-    for node in range(nodes):
-        below = np.cumsum(counts[node])
-        if not below[-1]:
-            continue
-        lowest, low, median, high, highest = np.searchsorted(below, _QUANTILES * below[-1])
-        reaches[node, 0] = max(places[median] - places[low], blurs[median])
-        reaches[node, 1] = max(places[high] - places[median], blurs[median])
-        doubt = 1 + 10 / below[-1]  # A few rows often lie closer together than their kind does.
-        reaches[node] *= doubt
-        spread = 0.33 * (places[high] - places[low])
-        for source in np.flatnonzero(counts[node]):
-            # Where many rows end sharply, as the ages of adults do, the window is narrower.
-            tail = places[low] - places[lowest] if source < median else places[highest] - places[high]
-            sharp = min(spread, max(1.5 * tail, spread / 3)) if below[-1] >= 200 else spread
-            bandwidth = sharp * below[-1] ** -0.2 * doubt
-            precision = 1 / (5 * max(bandwidth, 0.4 * blurs[source]) ** 2)
-            for b in range(bins):  # Student's t with 5 degrees of freedom
-                decay = 1 / (1 + (places[b] - places[source]) ** 2 * precision)
-                window[b] = widths[b] * decay * decay * decay
-            total = window.sum()
-            own[node, source] = window[source] / total
-            for b in range(bins):
-                result[node, b] += counts[node, source] / total * window[b]
-    return result, own, reaches
+    below = counts.cumsum(axis=1)
+    rows = np.maximum(below[:, -1:], 1)
+    bins = (below >= _QUANTILES[:, None, None] * rows).argmax(axis=2, keepdims=True)
+    (lowest, low, median, high, highest), middle = places[bins], bins[2]
+    doubt = 1 + 10 / rows  # A few rows often lie closer together than their kind does.
+    reaches = np.maximum(np.hstack([median - low, high - median]), blurs[middle]) * doubt
+    spread = 0.33 * (high - low)
+    # Where many rows end sharply, as the ages of adults do, the window is narrower.
+    tail = np.where(np.arange(len(places)) < middle, low - lowest, highest - high)
+    sharp = np.where(rows >= 200, np.minimum(spread, np.maximum(1.5 * tail, spread / 3)), spread)
+    bandwidths = np.maximum(sharp * rows**-0.2 * doubt, 0.4 * blurs)
+    result, own = np.zeros((2, *counts.shape))
+    _add_windows(counts, places, widths, bandwidths, np.empty(len(places)), result, own)
+    return result, own, np.where(below[:, -1:] > 0, reaches, 1)
 
 
 @kernel
+def _add_windows(
+    counts: Floats,
+    places: Floats,
+    widths: Floats,
+    bandwidths: Floats,
+    window: Floats,
+    result: Floats,
+    own: Floats,
+) -> None:
+    for node in range(len(counts)):
+        for source in range(len(places)):
+            if counts[node, source]:
+                bandwidth, place, total = bandwidths[node, source], places[source], 0.0
+                precision = 1 / (5 * (bandwidth * bandwidth))
+                for b in range(len(places)):  # Student's t with 5 degrees of freedom
+                    decay = 1 / (1 + (places[b] - place) * (places[b] - place) * precision)
+                    window[b] = widths[b] * decay * decay * decay
+                for b in range(len(places)):
+                    total += window[b]
+                own[node, source], weight = window[source] / total, counts[node, source] / total
+                for b in range(len(places)):
+                    result[node, b] += weight * window[b]
+
+
 def shrunk(counts: Floats, totals: Floats, parents: Ints, strengths: Floats) -> Floats:
     """Each node's probabilities, drawn toward its parent's, and the root's toward equal ones."""
-    result = np.empty(counts.shape)
-    for node, parent in enumerate(parents):
-        for b in range(counts.shape[1]):
-            prior = result[parent, b] if node else 1 / counts.shape[1]
-            strength = strengths[node] if node else 0.5
-            result[node, b] = (counts[node, b] + strength * prior) / (totals[node] + strength)
+    result = counts.copy()
+    result[0] = (counts[0] + 0.5 / counts.shape[1]) / (totals[0] + 0.5)
+    _shrink(result, totals, parents, strengths)
     return result
 
 
 @kernel
+def _shrink(table: Floats, totals: Floats, parents: Ints, strengths: Floats) -> None:
+    for node in range(1, len(parents)):
+        parent, strength, total = parents[node], strengths[node], totals[node]
+        for b in range(table.shape[1]):
+            table[node, b] = (table[node, b] + strength * table[parent, b]) / (total + strength)
+
+
 def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) -> Floats:
     """Log densities that only fall on the way out from the established bins.
 
     So faults that are alike, and form a small bump beyond a valley, do not vouch for each other.
     """
-    nodes, bins = density.shape
-    result = np.full((nodes, bins), -np.inf)
-    for node in range(nodes):
-        rows = counts[node].sum()
-        left = rows - min(_SUSPECT * rows + 0.4 * math.sqrt(rows), 0.12 * rows)
-        for b in np.argsort(-density[node]):
-            lowest_established, left = density[node, b], left - counts[node, b]
-            if left <= 0:
-                break
-        for side, way in enumerate((-1, 1)):
-            height, valley, steepest = -np.inf, 0.0, 0.0
-            for b in range(bins) if way > 0 else range(bins - 1, -1, -1):
-                here = math.log(density[node, b])
-                if density[node, b] >= lowest_established:
+    nodes, order = np.arange(len(density))[:, None], np.argsort(-density, axis=1)
+    denser = counts[nodes, order].cumsum(axis=1)
+    rows = denser[:, -1:]
+    established = rows - np.minimum(_SUSPECT * rows + 0.4 * np.sqrt(rows), 0.12 * rows)
+    least = density[nodes, order[nodes, (denser >= established).argmax(axis=1, keepdims=True)]]
+    result = np.full(density.shape, -np.inf)
+    _descend(np.log(density), density >= least, places, reaches, result)
+    return result
+
+
+@kernel
+def _descend(log_density: Floats, established: Bools, places: Floats, reaches: Floats, out: Floats) -> None:
+    for node in range(len(out)):
+        for side in range(2):
+            height, valley, steepest = -math.inf, 0.0, 0.0
+            for step in range(len(places)):
+                b = step if side else len(places) - 1 - step
+                here = log_density[node, b]
+                if established[node, b]:
                     height = valley = steepest = here
-                elif height > -np.inf:
-                    step = abs(places[b] - places[b - way]) / reaches[node, side]
-                    valley, steepest = min(valley, here), steepest - _STEEP * step
-                    height -= (_STEEP if here > valley + math.log(1.5) else _GENTLE) * step
+                elif height > -math.inf:
+                    distance = abs(places[b] - places[b - 1 if side else b + 1]) / reaches[node, side]
+                    valley, steepest = min(valley, here), steepest - _STEEP * distance
+                    height -= (_STEEP if here > valley + _BUMP else _GENTLE) * distance
                     # A narrow gap, as between orders of 5 and of 10, is no valley however empty it is.
                     height = min(here, max(height, steepest))
-                result[node, b] = max(result[node, b], height)
-    return result
+                out[node, b] = max(out[node, b], height)
 
 
 def tail_surprise(rank: Floats, mass: Floats) -> Floats:
     """-log of the mass, in each node, of the codes that rank no higher than each code."""
-    order = np.argsort(rank, axis=1)
-    ranked, below = np.take_along_axis(rank, order, 1), np.take_along_axis(mass, order, 1).cumsum(axis=1)
+    order = np.argsort(rank, axis=1) + rank.shape[1] * np.arange(len(rank))[:, None]
+    ranked, below = rank.take(order), mass.take(order).cumsum(axis=1)
     below[:, :-1][ranked[:, :-1] == ranked[:, 1:]] = np.inf
-    tail = np.empty_like(mass)
-    np.put_along_axis(tail, order, np.minimum.accumulate(below[:, ::-1], axis=1)[:, ::-1], 1)
+    tail = np.empty(mass.shape)
+    tail.put(order, np.minimum.accumulate(below[:, ::-1], axis=1)[:, ::-1])
     return np.asarray(-np.log(np.maximum(tail / below[:, -1:], 1e-300)))

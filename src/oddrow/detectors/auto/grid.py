@@ -47,7 +47,8 @@ class Levels(msgspec.Struct, frozen=True, tag=True):
         return self.own + 2
 
     def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
-        _pool(values, self.own, codes)
+        codes[:] = np.fmin(values, self.own)
+        codes += np.isnan(values)
 
 
 class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
@@ -185,12 +186,6 @@ def _rounded(edges: Floats) -> Floats:
     room = np.maximum(np.gradient(edges) / 2, 1e-300)
     digits = -np.floor(np.log10(room))
     return np.array([round(edge, int(d)) for edge, d in zip(edges.tolist(), digits, strict=True)])
-
-
-@kernel
-def _pool(values: Floats, own: int, codes: Codes) -> None:
-    for i in range(len(values)):
-        codes[i] = own + 1 if math.isnan(values[i]) else int(min(values[i], own))
 
 
 @kernel

@@ -122,7 +122,10 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
 
         Two, because a few outliers in the core can take one centre for themselves.
         """
-        return _nearest(codes, self.starts, self.table, self.ends)
+        squares, total = np.empty((2, len(self.ends), codes.shape[1])), np.zeros(self.ends[-1], np.float32)
+        _nearest_two(codes, self.starts, self.table, self.ends, total, squares)
+        least, second = np.sqrt(np.maximum(squares, 0))
+        return np.asarray((least + second) / 2)
 
 
 def _fitted(
@@ -139,21 +142,24 @@ def _fitted(
 
 
 @kernel
-def _nearest(codes: Codes, starts: Ints, table: NDArray[np.float32], ends: Ints) -> Floats:
-    result, total = np.empty((len(ends), codes.shape[1])), np.empty(table.shape[1], np.float32)
+def _nearest_two(
+    codes: Codes,
+    starts: Ints,
+    table: NDArray[np.float32],
+    ends: Ints,
+    total: NDArray[np.float32],
+    out: Floats,
+) -> None:
     for i in range(codes.shape[1]):
-        total[:] = 0
         for j in range(len(starts)):
             row = np.uint32(starts[j] + codes[j, i])
             for k in range(len(total)):
                 total[k] += table[row, k]
-        first = 0
-        for mixture, end in enumerate(ends):
+        column = np.uint32(0)
+        for mixture in range(len(ends)):
             least = second = np.float32(np.inf)
-            for k in range(first, end):
-                least, second = min(least, total[k]), min(second, max(least, total[k]))
-            result[mixture, i], first = (
-                (math.sqrt(max(0.0, float(least))) + math.sqrt(max(0.0, float(second)))) / 2,
-                end,
-            )
-    return result
+            while column < ends[mixture]:
+                own, total[column], column = total[column], 0, np.uint32(column + 1)
+                larger = own if own > least else least
+                least, second = own if own < least else least, larger if larger < second else second
+            out[0, mixture, i], out[1, mixture, i] = least, second

@@ -3,10 +3,14 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import Codes
-from oddrow.detectors.compiled import kernel
+from oddrow.detectors.compiled import kernel, part
+
+Indices = NDArray[np.uint32]
+"""Unsigned, so that an index needs no check for counting from the end."""
 
 DEPTH = 6
 LEAF = 16
@@ -14,10 +18,12 @@ LEVEL_LEAF = 6
 """The fewest rows on each side of a cut, and at a level that gets a branch."""
 SHRINKAGE = 8.0
 """How many rows' worth of its parent's table goes into a node's."""
-_CLASS_QUANTILES = (0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98)
+_TIED = 1e-9
+"""Of cuts or parents that differ only by rounding, the first is taken."""
+_CLASS_QUANTILES = np.array([0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98])
+"""A number is predicted as one of the eight classes between these, which are finer in the tails."""
 
 
-@kernel
 def grow(
     codes: Codes,
     sizes: Ints,
@@ -27,143 +33,185 @@ def grow(
     parents: Ints,
     first: int,
     most: int,
-) -> Ints:
-    """A row for each node: its parent, the feature that it splits on or -1, and the codes that lead to it.
+) -> tuple[Ints, Floats]:
+    """A tree of at most so many nodes, and how much each of `parents` tells about the target on its own.
 
-    The root splits on `first`, if that is not -1. Parents come before their children.
+    A node is its parent, the feature that it splits on or -1, and the codes that lead to it. The root splits
+    on `first`, if that is not -1. Parents come before their children.
     """
-    nodes, spans = np.full((most, 4), -1), np.zeros((most, 3), np.int64)
-    rows, grown = np.arange(codes.shape[1]), 1
-    spans[0, 1] = len(rows)
-    for node in range(most):
-        start, stop, depth = spans[node]
+    count, widest = codes.shape[1], int(sizes[parents].max(initial=sizes[target]))
+    nodes, spans, gains = np.full((most, 4), -1), np.zeros((most, 3), np.int64), np.zeros(len(parents))
+    spans[0, 1] = count
+    rows, classes = np.arange(count, dtype=np.uint32), np.empty(count, np.uint32)
+    tallies, table = np.zeros((4, widest + 1), np.int64), np.zeros(widest * sizes[target], np.uint32)
+    grown = _grow(
+        codes,
+        sizes,
+        ordered,
+        xlogx,
+        target,
+        parents,
+        first,
+        nodes,
+        spans,
+        gains,
+        rows,
+        classes,
+        tallies,
+        table,
+    )
+    return nodes[:grown].copy(), gains
+
+
+@kernel
+def _grow(
+    codes: Codes,
+    sizes: Ints,
+    ordered: Bools,
+    xlogx: Floats,
+    target: int,
+    parents: Ints,
+    first: int,
+    nodes: Ints,
+    spans: Ints,
+    gains: Floats,
+    rows: Indices,
+    classes: Indices,
+    tallies: Ints,
+    table: Indices,
+) -> int:
+    """A span is where a node's own lie among `rows`, and its depth. The later arrays are room to work in."""
+    at_code, totals, left, starts = tallies[0], tallies[1], tallies[2], tallies[3]
+    grown = 1
+    for node in range(len(nodes)):
         if node == grown:
             break
+        start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
         if depth == DEPTH or stop - start < 2 * LEAF:
             continue
         own = rows[start:stop]
-        classes, totals = _classes(codes[target], own, sizes[target], ordered[target])
-        if totals.max() == len(own):
+        kinds = _classify(codes[target], own, sizes[target], ordered[target], at_code, classes, totals)
+        if node and kinds == 1:
             continue
         best, feature, cut = 3 + 0.001 * len(own), -1, 0
-        for parent in parents:
-            gain, at = _gain(codes[parent], own, sizes[parent], ordered[parent], classes, totals, xlogx)
-            if node == 0 and parent == first:
-                gain = np.inf
-            if gain > best:
+        for place in range(len(parents)):
+            parent = parents[place]
+            cells, size = codes[parent], sizes[parent]
+            for i in range(len(own)):
+                code = cells[own[i]]
+                at_code[code] += 1
+                table[np.uint32(code * kinds + classes[i])] += 1
+            at = _cut(table, at_code, size, kinds, totals, len(own), left, xlogx) if ordered[parent] else -1
+            gain = _gain(table, at_code, size, kinds, totals, len(own), at)
+            if node == 0:
+                gains[place] = gain
+                if parent == first and kinds > 1:
+                    gain = math.inf
+            if gain > best + _TIED:
                 best, feature, cut = gain, parent, at
         if feature < 0:
             continue
-        own[:], starts = _sorted_by(codes[feature], own, sizes[feature], own)
-        for low, high in _branches(starts, cut):
-            if grown < most:
+
+        # A counting sort by code. The classes are no longer needed, so their room holds the rows meanwhile.
+        cells, blank = codes[feature], sizes[feature] - 1
+        for i in range(len(own)):
+            classes[i] = own[i]
+            at_code[cells[own[i]]] += 1
+        starts[0] = starts[1] = start
+        for code in range(blank):
+            starts[code + 2], at_code[code] = starts[code + 1] + at_code[code], 0
+        at_code[blank] = 0
+        for i in range(len(own)):
+            after = cells[classes[i]] + 1
+            rows[starts[after]] = classes[i]
+            starts[after] += 1
+
+        # The branches are both sides of a cut, or each level but the pool; and the blanks.
+        low = 0
+        while low <= blank and grown < len(nodes):
+            high = low + 1 if cut < 0 or low == blank else cut if low < cut else blank
+            if starts[high] - starts[low] >= LEVEL_LEAF and (cut >= 0 or high != blank):
                 nodes[node, 1] = feature
                 nodes[grown, 0], nodes[grown, 2], nodes[grown, 3] = node, low, high
-                spans[grown, 0], spans[grown, 1] = start + starts[low], start + starts[high]
-                spans[grown, 2] = depth + 1
+                spans[grown, 0], spans[grown, 1], spans[grown, 2] = starts[low], starts[high], depth + 1
                 grown += 1
-    return nodes[:grown].copy()
+            low = high
+    return grown
 
 
-@kernel
-def root_gains(
-    codes: Codes, sizes: Ints, ordered: Bools, xlogx: Floats, target: int, parents: Ints
-) -> Floats:
-    """How much each of `parents` tells about the target on its own."""
-    rows, gains = np.arange(codes.shape[1]), np.empty(len(parents))
-    classes, totals = _classes(codes[target], rows, sizes[target], ordered[target])
-    for place, parent in enumerate(parents):
-        gains[place] = _gain(codes[parent], rows, sizes[parent], ordered[parent], classes, totals, xlogx)[0]
-    return gains
-
-
-@kernel
-def _classes(codes: Codes, rows: Ints, size: int, ordered: bool) -> tuple[Ints, Ints]:
-    """The rows' codes renumbered from 0, bins being merged between quantiles, and the rows in each class."""
-    counts, renumbered = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    for row in rows:
-        counts[codes[row]] += 1
-    totals, found, below, last = np.zeros(size, np.int64), 0, 0, -1
+@part
+def _classify(
+    codes: Codes, rows: Indices, size: int, ordered: bool, at_code: Ints, classes: Indices, totals: Ints
+) -> int:
+    """Number the rows' classes from 0 and count each. Gives how many there are, and leaves `at_code` zero."""
+    for i in range(len(rows)):
+        at_code[codes[rows[i]]] += 1
+    kinds, below, last, filled = 0, 0, -1, len(rows) - at_code[size - 1]
     for code in range(size):
-        if counts[code]:
+        here = at_code[code]
+        if here:
             group = code + size
             if ordered and code < size - 1:
-                group, middle = 0, (below + counts[code] / 2) / (len(rows) - counts[-1])
-                for quantile in _CLASS_QUANTILES:
-                    group += middle > quantile
-            found, last, below = found + (group != last), group, below + counts[code]
-            renumbered[code] = found - 1
-            totals[found - 1] += counts[code]
-    classes = np.empty(len(rows), np.int64)
-    for i, row in enumerate(rows):
-        classes[i] = renumbered[codes[row]]
-    return classes, totals[:found]
-
-
-@kernel
-def _sorted_by(codes: Codes, rows: Ints, size: int, items: Ints) -> tuple[Ints, Ints]:
-    """`items` in the order of their rows' codes, and where each code starts."""
-    starts, result = np.zeros(size + 2, np.int64), np.empty(len(rows), np.int64)
-    for row in rows:
-        starts[codes[row] + 2] += 1
+                group, middle = 0, (below + here / 2) / filled
+                while group < len(_CLASS_QUANTILES) and middle > _CLASS_QUANTILES[group]:
+                    group += 1
+            if group != last:
+                totals[kinds], last, kinds = 0, group, kinds + 1
+            totals[kinds - 1] += here
+            at_code[code], below = kinds - 1, below + here
+    for i in range(len(rows)):
+        classes[i] = at_code[codes[rows[i]]]
     for code in range(size):
-        starts[code + 2] += starts[code + 1]
-    for i, row in enumerate(rows):
-        result[starts[codes[row] + 1]] = items[i]
-        starts[codes[row] + 1] += 1
-    return result, starts[:-1]
+        at_code[code] = 0
+    return kinds
 
 
-@kernel
-def _branches(starts: Ints, cut: int) -> list[tuple[int, int]]:
-    """Ranges of codes: both sides of a cut, or each level but the pool if `cut` is -1; and the blanks."""
-    blank = len(starts) - 2
-    ranges = [(code, code + 1) for code in range(blank - 1)] if cut < 0 else [(0, cut), (cut, blank)]
-    ranges.append((blank, blank + 1))
-    return [(low, high) for low, high in ranges if starts[high] - starts[low] >= LEVEL_LEAF]
+@part
+def _cut(
+    table: Indices, at_code: Ints, size: int, kinds: int, totals: Ints, rows: int, left: Ints, xlogx: Floats
+) -> int:
+    """The code below which to part the rows for the least entropy, or 0 if there is none.
 
-
-@kernel
-def _best_cut(classes: Ints, starts: Ints, kinds: int, xlogx: Floats) -> int:
-    """The code below which to part sorted rows for the least entropy. 0 if there is none."""
-    filled = starts[-2]
-    left, right = np.zeros(kinds, np.int64), np.zeros(kinds, np.int64)
-    for i in range(filled):
-        right[classes[i]] += 1
-    best, cut, change = -np.inf, 0, 0.0
-    for code in range(len(starts) - 3):
-        for k in classes[starts[code] : starts[code + 1]]:
-            change += xlogx[left[k] + 1] - xlogx[left[k]] + xlogx[right[k] - 1] - xlogx[right[k]]
-            left[k] += 1
-            right[k] -= 1
-        below = starts[code + 1]
-        if below > starts[code] and LEAF <= below <= filled - LEAF:
-            fit = change - xlogx[below] - xlogx[filled - below]
-            if fit > best:
-                following = code + 1
-                while starts[following + 1] == below:
-                    following += 1
-                best, cut = fit, (code + 1 + following) // 2
+    `table` has the rows of each code and class. Those of each side are moved to the side's lowest code.
+    """
+    blank = size - 1
+    best, cut, below, last, filled = -math.inf, 0, 0, 0, rows - at_code[blank]
+    for k in range(kinds):
+        left[k] = 0
+    for code in range(blank):
+        if at_code[code]:
+            fit = -xlogx[below] - xlogx[filled - below]
+            for k in range(kinds):
+                right = totals[k] - table[np.uint32(blank * kinds + k)] - left[k]
+                fit += xlogx[np.uint32(left[k])] + xlogx[np.uint32(right)]
+                left[k] += table[np.uint32(code * kinds + k)]
+            if fit > best + _TIED and LEAF <= below <= filled - LEAF:
+                best, cut = fit, (last + 1 + code) // 2
+            below, last = below + at_code[code], code
+    for code in range(blank):
+        side = 0 if code < cut else cut
+        if at_code[code] and code != side:
+            at_code[side], at_code[code] = at_code[side] + at_code[code], 0
+            for k in range(kinds):
+                table[np.uint32(side * kinds + k)] += table[np.uint32(code * kinds + k)]
+                table[np.uint32(code * kinds + k)] = 0
     return cut
 
 
-@kernel
-def _gain(
-    codes: Codes, rows: Ints, size: int, ordered: bool, classes: Ints, totals: Ints, xlogx: Floats
-) -> tuple[float, int]:
-    """The leave-one-out log-likelihood that a split on this feature adds, and its cut."""
-    classes, starts = _sorted_by(codes, rows, size, classes)
-    cut = _best_cut(classes, starts, len(totals), xlogx) if ordered else -1
-    gain, counts = 0.0, np.zeros(len(totals), np.int64)
-    for low, high in _branches(starts, cut):
-        branch = classes[starts[low] : starts[high]]
-        for k in branch:
-            counts[k] += 1
-        for k in branch:
-            if counts[k]:
-                before = (totals[k] - 0.99) / (len(rows) - 0.99)
-                after = (counts[k] - 1 + SHRINKAGE * before) / (len(branch) - 1 + SHRINKAGE)
-                gain += counts[k] * math.log(after / before)
-                counts[k] = 0
+@part
+def _gain(table: Indices, at_code: Ints, size: int, kinds: int, totals: Ints, rows: int, cut: int) -> float:
+    """The leave-one-out log-likelihood that a branch for each code adds. Leaves both tallies zero."""
+    gain = 0.0
+    for code in range(size):
+        here = at_code[code]
+        if here:
+            has_branch, at_code[code] = here >= LEVEL_LEAF and (cut >= 0 or code != size - 2), 0
+            for k in range(kinds):
+                cell = np.uint32(code * kinds + k)
+                alike, table[cell] = table[cell], 0
+                if alike and has_branch:
+                    before = (totals[k] - 0.99) / (rows - 0.99)
+                    after = (alike - 1 + SHRINKAGE * before) / (here - 1 + SHRINKAGE)
+                    gain += alike * math.log(after / before)
     # A cut was the best of many, and a level makes the plainer reason.
-    return gain * 0.95 - 1 if ordered else gain, cut
+    return gain * 0.95 - 1 if cut >= 0 else gain

@@ -64,6 +64,5 @@ def _tail_surprise(grid: Grid, codes: Codes) -> Floats:
 
 @kernel
 def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, total: Floats) -> None:
-    last = np.uint32(len(table) - 1)
     for i in range(len(nodes)):
-        total[i] += table[min(nodes[i], last), codes[i]]
+        total[i] += table[nodes[i] if len(table) > 1 else np.uint32(0), codes[i]]

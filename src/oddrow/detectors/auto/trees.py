@@ -45,7 +45,9 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
 
     def reached(self, codes: Codes) -> Nodes:
         """The deepest node of each row."""
-        return _walk(codes, *self._routes)
+        nodes = np.zeros(codes.shape[1], np.uint32)
+        _walk(codes, *self._routes, nodes)
+        return nodes
 
     def path(self, node: int) -> list[int]:
         """From the root down to this node."""
@@ -126,7 +128,8 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             filled = counts[:, :-1].sum(axis=1)
             order = np.argsort(values)[: int(filled[0])]
             ranks = np.floor(np.outer(filled - 1, QUANTILES) + 0.5).astype(np.int64)
-            quantiles = _at_ranks(values[order], reached[order], parents, ranks)
+            quantiles, progress = np.zeros(ranks.shape), np.zeros((2, len(nodes)), np.int64)
+            _at_ranks(values[order], reached[order], parents, ranks, progress, quantiles)
         else:
             surprise, evidence = level_tables(grid, counts, parents)
             quantiles = np.empty((0, len(QUANTILES)))
@@ -140,29 +143,24 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
 
 
 @kernel
-def _walk(codes: Codes, splits: Nodes, starts: Nodes, routes: Nodes, depth: int) -> Nodes:
+def _walk(codes: Codes, splits: Nodes, starts: Nodes, routes: Nodes, depth: int, nodes: Nodes) -> None:
     # One level at a time for all the rows, since they do not wait for each other.
-    nodes = np.zeros(codes.shape[1], np.uint32)
     for _ in range(depth):
         for i in range(len(nodes)):
             nodes[i] = routes[starts[nodes[i]] + codes[splits[nodes[i]], i]]
-    return nodes
 
 
 @kernel
-def _at_ranks(values: Floats, reached: Nodes, parents: Ints, ranks: Ints) -> Floats:
+def _at_ranks(
+    values: Floats, reached: Nodes, parents: Ints, ranks: Ints, progress: Ints, out: Floats
+) -> None:
     """Of the sorted values that pass through each node, those at its `ranks`."""
-    result, seen, found = (
-        np.zeros(ranks.shape),
-        np.zeros(len(ranks), np.int64),
-        np.zeros(len(ranks), np.int64),
-    )
+    seen, found = progress[0], progress[1]
     for i in range(len(values)):
         node = np.int64(reached[i])
         while node >= 0:
             while found[node] < ranks.shape[1] and ranks[node, found[node]] == seen[node]:
-                result[node, found[node]] = values[i]
+                out[node, found[node]] = values[i]
                 found[node] += 1
             seen[node] += 1
             node = parents[node]
-    return result

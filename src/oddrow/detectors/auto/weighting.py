@@ -1,6 +1,5 @@
 """From a row's views to its rank: each is standardised, and they are weighted, summed and squeezed."""
 
-import math
 from functools import cache
 from importlib.resources import files
 
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
-from oddrow.detectors.compiled import kernel
 
 THRESHOLD = 10.0
 """Ranks are squeezed below it."""
@@ -60,7 +58,8 @@ class Weighting(msgspec.Struct, frozen=True, eq=False):
             raise ValueError("the weights do not match the views")
 
     def standardised(self, views: Floats) -> Floats:
-        return _standardised(views, self.centres, self.spreads, self.knee)
+        scores = (views - self.centres[:, None]) / self.spreads[:, None]
+        return np.asarray(self.knee * np.arcsinh(scores / self.knee))
 
     def rank(self, views: Floats) -> Floats:
         total = np.zeros(views.shape[1])
@@ -73,12 +72,3 @@ def squeezed(total: Floats, midpoint: float, width: float) -> Floats:
     """From 0 to THRESHOLD, and halfway at the midpoint."""
     distance = total - midpoint
     return np.asarray(np.minimum(THRESHOLD / 2 * (1 + distance / np.sqrt(distance**2 + width**2)), THRESHOLD))
-
-
-@kernel
-def _standardised(views: Floats, centres: Floats, spreads: Floats, knee: float) -> Floats:
-    result = np.empty(views.shape)
-    for view in range(len(views)):
-        for i in range(views.shape[1]):
-            result[view, i] = knee * math.asinh((views[view, i] - centres[view]) / spreads[view] / knee)
-    return result

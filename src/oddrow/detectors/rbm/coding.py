@@ -46,15 +46,20 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
     def units(self) -> Units:
         return Units(self.kinds, self.widths)
 
+    def cells(self, values: Floats, span: slice = slice(None)) -> Floats:
+        """The values of a span of the features as the machine sees them. Shape (features, rows)."""
+        kinds, widths, centres, spreads = self.kinds, self.widths, self.centres, self.spreads
+        cells = np.empty(values.shape)
+        to_cells(np.ascontiguousarray(values), kinds[span], widths[span], centres[span], spreads[span], cells)
+        return cells
+
     def training_cells(self, rows: Encoded) -> Floats:
         """Shape (rows, features), clipped so that no single value can swamp a gradient."""
-        cells = np.empty(rows.values.shape)
-        for j, (kind, values) in enumerate(zip(self.kinds, rows.values, strict=True)):
-            if kind >= POISSON:
-                values = np.minimum(values, bulk(values)[-1])
-            to_cells(values, kind, self.widths[j], self.centres[j], self.spreads[j], cells[j])
-            if kind == GAUSSIAN:
-                cells[j] = cells[j].clip(-CLIP, CLIP)
+        pairs = zip(self.kinds, rows.values, strict=True)
+        cells = self.cells(
+            np.array([np.minimum(v, bulk(v)[-1]) if kind >= POISSON else v for kind, v in pairs])
+        )
+        cells[self.kinds == GAUSSIAN] = cells[self.kinds == GAUSSIAN].clip(-CLIP, CLIP)
         return cells.T.copy()
 
     def typical(self, feature: int, mean: Floats) -> Floats:

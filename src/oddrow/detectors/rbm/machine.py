@@ -78,11 +78,11 @@ class Exact:
 
     def posterior(self, activation: Floats, missing: Mask) -> Floats:
         """P(h_k = 1 | observed cells)."""
-        return product(self.e_step(activation, missing)[1], self.states.T.copy())
+        return product(self.e_step(activation, missing)[1], self.states.T)
 
     def expect(self, activation: Floats, missing: Mask, feature: int) -> Floats:
         """The mean of a missing feature's units, given the observed cells."""
-        return product(self.e_step(activation, missing)[1], self.means[:, self.units.span(feature)].copy())
+        return product(self.e_step(activation, missing)[1], self.means[:, self.units.span(feature)])
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,11 @@ class MeanField:
 
     def expect(self, activation: Floats, missing: Mask, feature: int) -> Floats:
         units, span = self.machine.units, self.machine.units.span(feature)
-        drive = product(self.posterior(activation, missing), self.machine.weights[span].T.copy())
+        drive = product(self.posterior(activation, missing), self.machine.weights[span].T)
         return units.only(np.arange(len(units.kinds)) == feature).moments(
             self.machine.visible_bias[span] + drive
         )[1]
 
 
 def _sum_rows(terms: Floats) -> Floats:
-    return product(np.ascontiguousarray(terms), np.ones((terms.shape[1], 1)))[:, 0]
+    return product(terms, np.ones((terms.shape[1], 1)))[:, 0]

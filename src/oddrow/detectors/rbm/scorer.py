@@ -120,9 +120,8 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         """`project`, plus each level's surprise within its pool. `values` begin at feature `first`."""
         coding, span = self.coding, slice(first, first + len(values))
         kinds, starts, widths = coding.kinds[span], coding.units.starts[span], coding.widths[span]
-        layout = (kinds, starts, widths, coding.centres[span], coding.spreads[span])
         energy, drive, incomplete = project(
-            np.ascontiguousarray(values), *layout, self.visible_bias, self.weights
+            coding.cells(values, span), kinds, starts, self.visible_bias, self.weights
         )
         for j in np.flatnonzero(kinds == SOFTMAX).tolist():
             pooled = np.flatnonzero(values[j] >= widths[j] - 1)
