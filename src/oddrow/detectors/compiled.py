@@ -5,10 +5,13 @@ call of numpy inside one costs up to two seconds, and an array of another type o
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -17,12 +20,19 @@ R = TypeVar("R")
 _compiled = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """To load machine code, numba would import its whole compiler and scipy. Only its runtime is needed."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, context.subtarget(refresh=lambda: rtsys.initialize(context)))
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code on disk where that is possible."""
-    try:
-        return cast(Callable[P, R], _compiled(function, cache=True))
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder is writable.
-        return cast(Callable[P, R], _compiled(function))
+    compiled = _compiled(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder is writable.
+        compiled._cache = _Cache(function)
+    return cast(Callable[P, R], compiled)
 
 
 def part(function: Callable[P, R]) -> Callable[P, R]:
