@@ -1,6 +1,7 @@
 """Hashes of rows, and how many rows would share one by chance."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,25 @@ from oddrow.columns.cells import Cells
 from oddrow.core.arrays import Ints
 
 
-def hashes(cells: Cells, place: int) -> Ints:
-    """Of each cell of the column at this place. The sum over columns is the hash of a row."""
-    values = cells.values.fill_null("").str.strip_chars() if cells.is_text else cells.values
-    return cells.spread(values.hash(place).to_numpy().view(np.int64))
+def hashes(columns: Mapping[int, Cells]) -> Iterator[Ints]:
+    """Of the cells of columns, by their places, in no fixed order. Their sum is the hash of a row."""
+    by_type: dict[pl.DataType, dict[int, Cells]] = {}
+    for place, cells in columns.items():
+        by_type.setdefault(cells.values.dtype, {})[place] = cells
+    # All columns of a type at once, since a call of polars costs as much as thousands of cells.
+    for kind, alike in by_type.items():
+        values = pl.concat([cells.values for cells in alike.values()])
+        values = values.fill_null("").str.strip_chars() if kind == pl.String else values
+        hashed = values.hash().to_numpy().view(np.int64)
+        for place, cells in alike.items():
+            own, hashed = hashed[: len(cells.values)], hashed[len(cells.values) :]
+            yield cells.spread(own * _factor(place))
+
+
+@cache
+def _factor(place: int) -> int:
+    """Odd, so that it loses no bit of a hash, and random, so that cells cannot swap places unnoticed."""
+    return int(np.random.default_rng(place).integers(2**63)) | 1
 
 
 def row_hashes(columns: Iterable[Ints], rows: int) -> Ints:
@@ -22,12 +38,13 @@ def row_hashes(columns: Iterable[Ints], rows: int) -> Ints:
     return total
 
 
-def pairs_by_chance(columns: Sequence[Ints], table_rows: int) -> float:
+def pairs_by_chance(hashed: Iterable[Ints], table_rows: int) -> float:
     """The pairs of equal rows that a table would have with no row copied, from the hashes of a sample.
 
     It is the larger of two estimates. One takes the columns as independent. The other allows for their
     dependence: rows that agree in all columns but one would agree in that one too as often as any rows do.
     """
+    columns = list(hashed)
     rows = len(columns[0])
     all_pairs, total = rows * (rows - 1) / 2, row_hashes(columns, rows)
     if not all_pairs:
@@ -45,5 +62,5 @@ def pairs_by_chance(columns: Sequence[Ints], table_rows: int) -> float:
 
 
 def _equal_pairs(values: Ints) -> float:
-    counts = pl.Series(values).unique_counts().to_numpy().astype(float)
+    counts = np.unique(values, return_counts=True)[1].astype(float)
     return float((counts * (counts - 1)).sum() / 2)

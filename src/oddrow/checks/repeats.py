@@ -1,5 +1,6 @@
 """Rows that repeat an earlier one: exactly, but for an identifier, or in the columns of a key."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -91,7 +92,7 @@ class RepeatSearch:
             key = [Cells.of(cells[name]) for name in self.key]
             # As in a database, a key with a blank in it equals no other.
             blank = np.any([part.spread(is_blank(part.text)) for part in key], axis=0)
-            own = row_hashes((hashes(part, -place % 2**32) for place, part in enumerate(key, 1)), rows)
+            own = row_hashes(hashes(dict(enumerate(key, len(self.schema.columns)))), rows)
             marks["loose"] = np.where(blank, exact, own)
         if self.amount:
             marks["amount"] = np.nan_to_num(parsed.columns[self.amount].numbers).clip(-1e100, 1e100)
@@ -101,9 +102,8 @@ class RepeatSearch:
     def _others(self) -> list[str]:
         return [column.name for column in self.schema if column.name not in self._identifiers]
 
-    def _hashes(self, parsed: Parsed, names: list[str]) -> list[Ints]:
-        places = {column.name: place for place, column in enumerate(self.schema.by_name)}
-        return [hashes(parsed.columns[name].cells, places[name]) for name in names]
+    def _hashes(self, parsed: Parsed, names: list[str]) -> Iterator[Ints]:
+        return hashes({self.schema.places[name]: parsed.columns[name].cells for name in names})
 
     def groupings(self, marks: Marks) -> list[Grouping]:
         """The exact one, and then any looser one."""

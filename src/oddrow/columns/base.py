@@ -55,17 +55,23 @@ class Sample:
     def filled(self) -> NDArray[np.int64]:
         """Rows for each distinct value, but 0 for the values that mean a blank, and for markers."""
         values = self.cells.values
-        if self.markers:
-            text = self.cells.text
-            return np.where(is_blank(text) | is_marker(text, self.markers), 0, self.cells.counts)
         if self.cells.is_text:
-            return np.where(is_blank(self.cells.text), 0, self.cells.counts)
+            filled = self.cells.counts.copy()
+            if len(words := np.flatnonzero(~self.cells.plain)):
+                text = self.cells.text.gather(words)
+                filled[words[is_blank(text) | is_marker(text, self.markers)]] = 0
+            return filled
         blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
         return np.where(blank.to_numpy(), 0, self.cells.counts)
 
     def share(self, which: Bools) -> float:
         """The share of filled cells whose value is among `which`."""
         return float(self.filled[which].sum() / max(self.filled.sum(), 1))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether most cells of a column of text are plain numbers, which rules out dates and units."""
+        return self.share(self.cells.plain) > 0.5
 
     @property
     def distinct_share(self) -> float:
@@ -74,7 +80,7 @@ class Sample:
     @cached_property
     def beside_markers(self) -> "Sample":
         """The column as numbers or dates see it."""
-        markers = find_markers(self.cells.text, self.filled) if self.cells.is_text else ()
+        markers = find_markers(self.cells, self.filled) if self.cells.is_text else ()
         return replace(self, markers=markers) if markers else self
 
 
@@ -120,7 +126,7 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
         return cls.__name__.lower()
 
     @classmethod
-    def offer(cls, sample: Sample) -> Self | None:
+    def offer(cls, sample: Sample) -> "Column | None":
         """This kind's reading of the column, or None if it is not of this kind."""
         raise NotImplementedError
 
@@ -218,7 +224,7 @@ class Measure(Column, frozen=True, kw_only=True):
         if cells.is_text and missing.any():
             text = cells.text.filter(missing)
             blank[missing] = is_blank(text)
-            misfit[missing] = ~blank[missing] & (~is_marker(text, self.markers) if self.markers else True)
+            misfit[missing] = ~blank[missing] & ~is_marker(text, self.markers)
         return blank, misfit
 
     def show_missing(self) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from oddrow.core.arrays import Ints
+from oddrow.core.arrays import Bools, Ints
 from oddrow.core.batches import nested_values
 
 T = TypeVar("T", bound=np.generic)
@@ -80,11 +80,17 @@ class Cells:
         """Each of `values` as a CSV file would spell it, and "" for a null."""
         values = self.values
         if values.dtype.is_float():
-            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-        if values.dtype == pl.Datetime:
-            spelled = values.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-            return spelled.fill_null("")
-        return values.cast(pl.String).fill_null("")
+            text = values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        elif values.dtype == pl.Datetime:
+            text = values.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+        else:
+            text = values.cast(pl.String)
+        return text.fill_null("") if text.has_nulls() else text
+
+    @cached_property
+    def plain(self) -> Bools:
+        """Which of `values` are finite numbers as a program writes them. They need no closer look."""
+        return np.asarray(np.isfinite(self.text.cast(pl.Float64, strict=False).to_numpy()))
 
     def row_text(self) -> list[str]:
         return (self if self.index is None else Cells(self.values.gather(self.index))).text.to_list()

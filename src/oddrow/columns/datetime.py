@@ -54,7 +54,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
         cells = sample.cells
         numbers = sample.declared or bool(_DATE_NAMES & set(names.words(sample.name)))
         typed = cells.values.dtype == pl.Datetime
-        if not (numbers or typed or (cells.is_text and _may_be_dates(sample))):
+        if not (numbers or typed or (cells.is_text and not sample.is_plain and _may_be_dates(sample))):
             return None
         order = settle_order(sample)
         days = parse_dates(cells, order, numbers)

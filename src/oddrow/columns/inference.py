@@ -23,18 +23,25 @@ KINDS: dict[str, type[Column]] = {
 
 OWN_PREFIX = "oddrow_"
 _ROWS_TO_REQUIRE = 200
+_STRINGS = (pa.string(), pa.large_string())
 
 
 class _DistinctCells(Mapping[str, Cells]):
     """A batch's columns without their missing codes, each made distinct only when it is asked for."""
 
-    def __init__(self, batch: pa.RecordBatch, missing: Mapping[str, tuple[str, ...]]) -> None:
-        self._batch, self.missing = batch, missing
+    def __init__(
+        self, batch: pa.RecordBatch, missing: Mapping[str, tuple[str, ...]], only_text: bool = False
+    ) -> None:
+        self._batch, self._missing, self._only_text = batch, missing, only_text
         self._made: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self._made:
-            self._made[name] = Cells.of(self._batch[name]).without(self.missing[name]).distinct()
+            array, missing = self._batch[name], self._missing[name]
+            cells = Cells.of(array).without(missing)
+            # Strings are made distinct as they are read.
+            done = (array.type in _STRINGS and not missing) or (self._only_text and not cells.is_text)
+            self._made[name] = cells if done else cells.distinct()
         return self._made[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -125,7 +132,8 @@ def counted(
 
 def for_new_rows(schema: Schema, head: pa.RecordBatch, settings: Settings) -> Schema:
     """The schema for a later table that starts with `head`. Kinds and levels stay as they are."""
-    table = _DistinctCells(head, {name: _missing_codes(name, settings) for name in schema.names})
+    missing = {name: _missing_codes(name, settings) for name in schema.names}
+    table = _DistinctCells(head, missing, only_text=True)
     notation = Notation(settings.decimal, settings.date_order)
 
     def adapted(column: Column) -> Column:

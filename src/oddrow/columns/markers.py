@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from oddrow.columns.cells import Cells
+
 _MOST_MARKERS = 3
 _MARKER = r"^(?:[^\d#]{1,30}|[<>≤≥]=?[\d.,]+\D{0,6}|[0:/.-]{8,})$"
 """A word, a limit or a date of zeros. A spreadsheet's error is a fault, however often it occurs."""
@@ -20,19 +22,18 @@ def _folded(text: pl.Series) -> pl.Series:
 
 
 def is_marker(text: pl.Series, markers: tuple[str, ...]) -> NDArray[np.bool_]:
+    if not markers:
+        return np.zeros(len(text), dtype=bool)
     return _folded(text).is_in(_folded(pl.Series(markers, dtype=pl.String)).to_list()).to_numpy()
 
 
-def find_markers(text: pl.Series, filled: NDArray[np.int64]) -> tuple[str, ...]:
+def find_markers(cells: Cells, filled: NDArray[np.int64]) -> tuple[str, ...]:
     """The markers of a column with these distinct cells and their rows, if its other cells are values."""
     repeated = np.flatnonzero(is_repeated(filled, int(filled.sum())))
-    if (
-        not len(repeated)
-        or text.gather(repeated).cast(pl.Float64, strict=False).is_finite().fill_null(False).all()
-    ):
+    if cells.plain[repeated].all():
         return ()
     repeated = repeated[np.argsort(-filled[repeated], kind="stable")]
-    candidates = text.gather(repeated).str.strip_chars()
+    candidates = cells.text.gather(repeated).str.strip_chars()
     markers = tuple(candidates.filter(_folded(candidates).str.contains(_MARKER)))
     others = np.count_nonzero(filled) - len(markers)
     # Where words are about as many as the other values, all are the levels of a category.

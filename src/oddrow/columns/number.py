@@ -13,7 +13,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import Units, check_mark, parse_numbers, rewritten, settle_mark, spell, widened
 from oddrow.columns.sheet_formats import number_format
 from oddrow.columns.units import shared_unit, spellings
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Bools, Floats
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause
@@ -31,7 +31,7 @@ class Number(Measure, frozen=True, kw_only=True):
     percent: bool = False
 
     @classmethod
-    def offer(cls, sample: Sample) -> Self | None:
+    def offer(cls, sample: Sample) -> "Number | None":
         whole_column, sample = sample, sample.beside_markers
         if not sample.declared and sample.cells.is_text and not _may_be_numbers(sample):
             return None
@@ -48,16 +48,16 @@ class Number(Measure, frozen=True, kw_only=True):
             or _are_labels(whole_column if unit else sample, numbers)
         ):
             return None
-        why = cls._why(sample, numbers)
-        if why is None:
-            return None
+        kind = cls if sample.declared else Count if _are_counts(sample, numbers) else Number
+        why = kind._why(numbers)
         if decimal == ",":
             why += ", with a decimal comma"
         why += "".join(f", or {marker}" for marker in sample.markers)
         if parsed < 1 and sample.filled.any():
             why += f"; something else in {sample.filled[np.isnan(numbers)].sum():,} of the cells"
-        percent = sample.cells.is_text and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
-        return cls(
+        dressed = sample.cells.is_text and not sample.is_plain
+        percent = dressed and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
+        return kind(
             name=sample.name,
             why=why,
             markers=sample.markers,
@@ -68,7 +68,7 @@ class Number(Measure, frozen=True, kw_only=True):
         )
 
     @staticmethod
-    def _why(sample: Sample, numbers: Floats) -> str | None:
+    def _why(numbers: Floats) -> str:
         return "numbers" + _extent(numbers)
 
     @property
@@ -127,17 +127,14 @@ class Number(Measure, frozen=True, kw_only=True):
 class Count(Number, frozen=True, kw_only=True):
     a_value = "a whole number from 0 up"
 
+    @classmethod
+    def offer(cls, sample: Sample) -> Number | None:
+        """Unless one is declared, `Number.offer` tells counts from other numbers, once it has read them."""
+        return super().offer(sample) if sample.declared else None
+
     @staticmethod
-    def _why(sample: Sample, numbers: Floats) -> str | None:
-        possible = (numbers >= 0) & (numbers == np.floor(numbers))
-        positive = sample.share(numbers > 0)
-        # Counts start at the bottom. Whole numbers that do not, such as ages and years, are measurements.
-        starts_low = sample.share((numbers == 1) | (numbers == 2)) >= 0.005 * positive
-        # Slips are judged against the cells above 1, or a rate that is nearly always 0 or 1 would pass.
-        few_slips = sample.share(~possible & ~np.isnan(numbers)) <= min(0.01, sample.share(numbers > 1) / 20)
-        if sample.declared or (starts_low and few_slips):
-            return "whole numbers" + _extent(numbers[possible])
-        return None
+    def _why(numbers: Floats) -> str:
+        return "whole numbers" + _extent(numbers[_could_count(numbers)])
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -165,22 +162,30 @@ class Count(Number, frozen=True, kw_only=True):
         return float(round(value))
 
 
+def _could_count(numbers: Floats) -> Bools:
+    return np.asarray((numbers >= 0) & (numbers == np.floor(numbers)))
+
+
+def _are_counts(sample: Sample, numbers: Floats) -> bool:
+    # Counts start at the bottom. Whole numbers that do not, such as ages and years, are measurements.
+    starts_low = sample.share((numbers == 1) | (numbers == 2)) >= 0.005 * sample.share(numbers > 0)
+    # Slips are judged against the cells above 1, or a rate that is nearly always 0 or 1 would pass.
+    slips = sample.share(~_could_count(numbers) & ~np.isnan(numbers))
+    return starts_low and slips <= min(0.01, sample.share(numbers > 1) / 20)
+
+
 def _may_be_numbers(sample: Sample) -> bool:
     """A quick look that spares most columns the parsing."""
-    return (
-        sample.share(sample.cells.text.str.contains(r"^[^a-z]*(?:[a-z]{1,2}[^a-z]*)?[0-9]").to_numpy()) >= 0.5
-    )
+    pattern = r"^[^a-z]*(?:[a-z]{1,2}[^a-z]*)?[0-9]"
+    return sample.is_plain or sample.share(sample.cells.text.str.contains(pattern).to_numpy()) >= 0.5
 
 
 def _are_labels(sample: Sample, numbers: Floats) -> bool:
     """Whether these are a few levels, such as "30 days", "60 days" and "prepaid"."""
-    words = (
-        np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
-        if sample.cells.is_text
-        else False
-    )
-    commonest = np.max(sample.filled * words, initial=0)
-    return bool(np.count_nonzero(sample.filled) <= 12 and commonest >= max(3, 0.05 * sample.filled.sum()))
+    if not sample.cells.is_text or np.count_nonzero(sample.filled) > 12:
+        return False
+    words = np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
+    return bool(np.max(sample.filled * words, initial=0) >= max(3, 0.05 * sample.filled.sum()))
 
 
 def are_codes(sample: Sample, numbers: Floats) -> bool:

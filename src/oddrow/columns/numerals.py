@@ -31,15 +31,14 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> 
     if cells.values.dtype.is_numeric():
         return cells.values.cast(pl.Float64).to_numpy()
     text = cells.text
-    plain = text.cast(pl.Float64, strict=False)
-    dressed = plain.is_null()
+    numbers = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    dressed = np.isnan(numbers)
     if dressed.any():
-        dressed &= text.str.contains(r"\p{N}")
+        dressed[dressed] = text.filter(dressed).str.contains(r"\p{N}").to_numpy()
     if mark == ",":
-        dressed |= text.str.contains(".", literal=True)
-    numbers = plain.to_numpy(writable=True)
+        dressed |= text.str.contains(".", literal=True).to_numpy()
     if dressed.any():
-        numbers[dressed.to_numpy()] = _parse_dressed(text.filter(dressed), mark or ".", units)
+        numbers[dressed] = _parse_dressed(text.filter(dressed), mark or ".", units)
     return numbers
 
 
@@ -65,11 +64,9 @@ def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
         return None
     # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
-    text = cells.text
-    plain = ~text.cast(pl.Float64, strict=False).is_null().to_numpy()
-    proof = plain & text.str.contains(r"^[+-]?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").to_numpy()
+    proof = cells.plain & cells.text.str.contains(r"^[+-]?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").to_numpy()
     rows = cells.counts.sum()
-    if cells.counts[plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
+    if cells.counts[cells.plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
         return "."
     dot, comma = parse_numbers(cells, ".", units), parse_numbers(cells, ",", units)
     by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)

@@ -29,7 +29,7 @@ def spellings(unit: str) -> tuple[str, ...]:
 
 def shared_unit(sample: Sample) -> str:
     """The unit that follows the number in most cells, as in "12 kg", in its commonest spelling. Or ""."""
-    if not sample.cells.is_text or sample.share(sample.cells.text.str.contains("[0-9]$").to_numpy()) > 0.5:
+    if not sample.cells.is_text or sample.is_plain:
         return ""
     # A capital that touches the number, as in 12B, makes a code of it, unless the user says otherwise.
     touching = r"\pL" if sample.declared else "a-z"

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -20,8 +21,9 @@ class FrameTable(Table):
         self.name, self.notices = name, []
         self.schema = arrays.workable_schema(table.schema)
         self._table = table
-        spans = limits.spans(len(table), len(self.schema), lambda span: limits.nbytes(table[span]))
-        self._spans = [(span, limits.nbytes(table[span])) for span in spans]
+        size = cache(lambda start, stop: limits.nbytes(table[start:stop]))
+        spans = limits.spans(len(table), len(self.schema), lambda span: size(span.start, span.stop))
+        self._spans = [(span, size(span.start, span.stop)) for span in spans]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         schema = arrays.select(self.schema, columns)
@@ -97,11 +99,11 @@ def _from_pandas(frame: Any) -> pa.Table:
 
 
 def _from_series(series: Any) -> pa.Array:
-    if hasattr(series, "sparse"):
+    if isinstance(series.dtype, sys.modules["pandas"].SparseDtype):
         series = series.sparse.to_dense()
     if series.dtype != object or _is_uniform(series.dropna()):
         try:
-            return pa.array(series, from_pandas=True)
+            return pa.array(series.values if series.dtype.kind in "biuf" else series, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError):
             pass
     missing = series.isna().tolist()

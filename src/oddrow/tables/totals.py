@@ -101,6 +101,7 @@ class _Sums:
         return bool(2 * (equal & (self.terms >= _CHANCE_TERMS)).any(axis=0).sum() > len(row.figures))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A sum past the largest float is close to no total.
 def count_totals(
     tail: Sequence[Sequence[str]], read: Callable[[Sequence[int], int], Iterable[pa.Array]]
 ) -> int:

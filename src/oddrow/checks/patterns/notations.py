@@ -22,7 +22,10 @@ _EXPLAINED = 0.9
 
 def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
     for cells in sample.columns():
-        if not cells.parsed.cells.is_text:
+        own = cells.parsed.cells
+        if not own.is_text or (
+            isinstance(cells.column, Number) and (own.spread(own.plain) | cells.blank).all()
+        ):
             continue
         notation: Callable[[pl.Series], pl.Series] = _units
         if isinstance(cells.column, Number | Datetime):
