@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Feature
-from oddrow.detectors.compiled import kernel, part
+from oddrow.detectors.compiled import kernel
 
 CLIP = 5.0
 """Standard deviations at which a value is clipped for learning."""
@@ -19,16 +19,17 @@ UNSEEN = 0.5
 
 
 def bulk(values: Floats) -> Floats:
-    """The values that are neither missing nor gross; a single zero if there are none."""
+    """In order, the values that are neither missing nor gross; a single zero if there are none."""
     values = np.sort(values[~np.isnan(values)])
     if len(values) == 0:
         return np.zeros(1)
     # Halves, here and below, because the difference of two finite values can overflow.
     distance = np.abs(values / 2 - values[len(values) // 2] / 2)
+    ordered = np.sort(distance)
     # Distinct distances, so that a column that is nearly all zeros keeps its other values.
-    distinct = np.unique(distance[distance > 0])
+    distinct = ordered[1:][ordered[1:] > ordered[:-1]]
     reach = distinct[int(0.9 * (len(distinct) - 1))] if len(distinct) else 0.0
-    reach = max(reach, np.quantile(distance, 0.95, method="lower"))
+    reach = max(reach, ordered[int(0.95 * (len(ordered) - 1))])
     return np.asarray(values[distance / GROSS <= reach])
 
 
@@ -41,19 +42,17 @@ def centre_and_spread(values: Floats) -> tuple[float, float]:
     return float((values / size).mean() * size), max(float((values / size).std() * size), 1e-300)
 
 
-@part
-def standardised(value: float, centre: float, spread: float) -> float:
-    z = (value / 2 - centre / 2) / (spread / 2)
-    if abs(z) > FAR:
-        log_distance = math.log(abs(value / 2 - centre / 2)) - math.log(spread / 2)
-        return math.copysign(FAR * (1 + log_distance - math.log(FAR)), z)
-    return z
-
-
 @kernel
 def standardise(values: Floats, centre: float, spread: float, out: Floats) -> None:
+    far = False
     for i in range(len(values)):
-        out[i] = standardised(values[i], centre, spread)
+        out[i] = (values[i] / 2 - centre / 2) / (spread / 2)
+        far |= abs(out[i]) > FAR
+    if far:
+        for i in range(len(values)):
+            if abs(out[i]) > FAR:
+                log_distance = math.log(abs(values[i] / 2 - centre / 2)) - math.log(spread / 2)
+                out[i] = math.copysign(FAR * (1 + log_distance - math.log(FAR)), out[i])
 
 
 def unstandardise(z: Floats, centre: float, spread: float) -> Floats:

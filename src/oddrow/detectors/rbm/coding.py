@@ -10,7 +10,7 @@ from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.rbm.kernels import to_cells
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
-from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise
+from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, standardise, unstandardise
 
 MAX_SLOTS = 4096
 """Softmax units, shared out among all the categories."""
@@ -46,20 +46,22 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
     def units(self) -> Units:
         return Units(self.kinds, self.widths)
 
-    def cells(self, values: Floats, span: slice = slice(None)) -> Floats:
-        """The values of a span of the features as the machine sees them. Shape (features, rows)."""
-        kinds, widths, centres, spreads = self.kinds, self.widths, self.centres, self.spreads
-        cells = np.empty(values.shape)
-        to_cells(np.ascontiguousarray(values), kinds[span], widths[span], centres[span], spreads[span], cells)
+    def cells(self, feature: int, values: Floats) -> Floats:
+        """A feature's values as the machine sees them."""
+        values, cells = np.ascontiguousarray(values), np.empty(len(values))
+        if self.kinds[feature] == GAUSSIAN:
+            standardise(values, self.centres[feature], self.spreads[feature], cells)
+        else:
+            to_cells(values, self.kinds[feature], self.widths[feature], cells)
         return cells
 
     def training_cells(self, rows: Encoded) -> Floats:
         """Shape (rows, features), clipped so that no single value can swamp a gradient."""
-        pairs = zip(self.kinds, rows.values, strict=True)
-        cells = self.cells(
-            np.array([np.minimum(v, bulk(v)[-1]) if kind >= POISSON else v for kind, v in pairs])
-        )
-        cells[self.kinds == GAUSSIAN] = cells[self.kinds == GAUSSIAN].clip(-CLIP, CLIP)
+        cells = np.empty(rows.values.shape)
+        for j, (kind, values) in enumerate(zip(self.kinds, rows.values, strict=True)):
+            cells[j] = self.cells(j, np.minimum(values, bulk(values)[-1]) if kind >= POISSON else values)
+            if kind == GAUSSIAN:
+                cells[j] = cells[j].clip(-CLIP, CLIP)
         return cells.T.copy()
 
     def typical(self, feature: int, mean: Floats) -> Floats:

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from oddrow.core.arrays import Floats, Ints
+from oddrow.core.arrays import Floats
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.rbm.units import GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Mask
-from oddrow.detectors.scales import standardised
 
 SMALL = 1024
 """Counts below this are looked up. Raw counts beyond it grow on a log scale."""
@@ -16,65 +15,57 @@ COMPRESSED = np.rint(np.log1p(np.arange(SMALL)))
 
 
 @kernel
-def to_cells(
-    values: Floats, kinds: Ints, widths: Ints, centres: Floats, spreads: Floats, out: Floats
-) -> None:
-    """Values of shape (features, rows) as the machine sees them. NaN stays NaN."""
-    for j in range(len(values)):
-        kind, centre, spread = kinds[j], centres[j], spreads[j]
-        last = widths[j] - 1 if kind == SOFTMAX else 1
-        for i in range(values.shape[1]):
-            x = values[j, i]
-            if kind == GAUSSIAN:
-                out[j, i] = standardised(x, centre, spread)
-            elif kind == POISSON:
-                out[j, i] = np.rint(SMALL * (1 + math.log(x / SMALL)) if x > SMALL else x)
-            elif kind == LOG_POISSON:
-                out[j, i] = COMPRESSED[np.uint32(x)] if 0 <= x < SMALL else np.rint(math.log(1 + x))
-            else:
-                out[j, i] = last if x > last else x
-
-
-def project(
-    cells: Floats, kinds: Ints, starts: Ints, visible_bias: Floats, weights: Floats
-) -> tuple[Floats, Floats, Mask]:
-    """Over each row's observed cells, sum_i E_i(x_i) and sum_i u_ik(x_i); and whether any is missing."""
-    rows, incomplete = cells.shape[1], np.isnan(cells).any(axis=0)
-    energy, drive = np.zeros(rows), np.zeros((weights.shape[1], rows))
-    _project(cells, kinds, starts, visible_bias, weights, energy, drive)
-    return energy, drive.T.copy(), np.asarray(incomplete)
+def to_cells(values: Floats, kind: int, width: int, out: Floats) -> None:
+    """The values of a feature that is not Gaussian as the machine sees them. NaN stays NaN."""
+    last = width - 1 if kind == SOFTMAX else 1
+    for i in range(len(values)):
+        x = values[i]
+        if kind == POISSON:
+            out[i] = np.rint(SMALL * (1 + math.log(x / SMALL)) if x > SMALL else x)
+        elif kind == LOG_POISSON:
+            out[i] = COMPRESSED[np.uint32(x)] if 0 <= x < SMALL else np.rint(math.log(1 + x))
+        else:
+            out[i] = last if x > last else x
 
 
 @kernel
-def _project(
+def project(
     cells: Floats,
-    kinds: Ints,
-    starts: Ints,
+    kind: int,
+    unit: int,
     visible_bias: Floats,
     weights: Floats,
     energy: Floats,
     drive: Floats,
+    incomplete: Mask,
 ) -> None:
-    for j in range(len(cells)):
-        kind, unit = kinds[j], starts[j]
-        bias, curvature = visible_bias[unit], 0.5 if kind == GAUSSIAN else 0.0
-        for i in range(len(energy)):
-            x = cells[j, i]
-            if math.isnan(x):
-                continue
-            if kind == SOFTMAX:
-                slot = np.uint32(unit + x)
+    """Add E_i(x_i) and u_ik(x_i) of one feature's observed cells, and mark the others, which become 0.
+
+    `unit` is the feature's first, and `drive` has shape (hidden, rows).
+    """
+    if kind == SOFTMAX:
+        for i in range(len(cells)):
+            if math.isnan(cells[i]):
+                incomplete[i] = True
+            else:
+                slot = np.uint32(unit + cells[i])
                 energy[i] -= visible_bias[slot]
                 for k in range(len(drive)):
                     drive[k, i] += weights[slot, k]
-            else:
-                energy[i] += (curvature * x - bias) * x
-                if kind >= POISSON:
-                    energy[i] += LOG_FACTORIAL[np.uint32(x)] if 0 <= x < SMALL else math.lgamma(x + 1)
-        for k in range(0 if kind == SOFTMAX else len(drive)):
-            weight = weights[unit, k]
-            for i in range(len(energy)):
-                drive[k, i] += 0.0 if math.isnan(cells[j, i]) else weight * cells[j, i]
+        return
+    bias, curvature = visible_bias[unit], 0.5 if kind == GAUSSIAN else 0.0
+    for i in range(len(cells)):
+        incomplete[i] |= math.isnan(cells[i])
+        cells[i] = 0.0 if math.isnan(cells[i]) else cells[i]
+        energy[i] += (curvature * cells[i] - bias) * cells[i]
+    if kind >= POISSON:
+        for i in range(len(cells)):
+            x = cells[i]
+            energy[i] += LOG_FACTORIAL[np.uint32(x)] if 0 <= x < SMALL else math.lgamma(x + 1)
+    for k in range(len(drive)):
+        weight = weights[unit, k]
+        for i in range(len(cells)):
+            drive[k, i] += weight * cells[i]
 
 
 def sum_softplus(activation: Floats) -> Floats:

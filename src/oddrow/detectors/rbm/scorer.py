@@ -117,16 +117,23 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         return {j: pool_surprise(self.features[j], self.coding.widths[j] - 1) for j in categories}
 
     def _project(self, values: Floats, first: int = 0) -> tuple[Floats, Floats, Mask]:
-        """`project`, plus each level's surprise within its pool. `values` begin at feature `first`."""
-        coding, span = self.coding, slice(first, first + len(values))
-        kinds, starts, widths = coding.kinds[span], coding.units.starts[span], coding.widths[span]
-        energy, drive, incomplete = project(
-            coding.cells(values, span), kinds, starts, self.visible_bias, self.weights
+        """Over each row's observed cells, sum_i E_i(x_i) and sum_i u_ik(x_i); and whether any is missing.
+
+        `values` begin at feature `first`. The energy includes each level's surprise within its pool.
+        """
+        coding, rows = self.coding, values.shape[1]
+        energy, drive, incomplete = (
+            np.zeros(rows),
+            np.zeros((len(self.hidden_bias), rows)),
+            np.zeros(rows, bool),
         )
-        for j in np.flatnonzero(kinds == SOFTMAX).tolist():
-            pooled = np.flatnonzero(values[j] >= widths[j] - 1)
-            energy[pooled] += self._pools[first + j].take(values[j, pooled].astype(np.int64), mode="clip")
-        return energy, drive, incomplete
+        for j, own in enumerate(values, first):
+            cells, kind, unit = coding.cells(j, own), coding.kinds[j], coding.units.starts[j]
+            project(cells, kind, unit, self.visible_bias, self.weights, energy, drive, incomplete)
+            if kind == SOFTMAX:
+                pooled = np.flatnonzero(own >= coding.widths[j] - 1)
+                energy[pooled] += self._pools[j].take(own[pooled].astype(np.int64), mode="clip")
+        return energy, drive.T.copy(), incomplete
 
     def _likeliest(self, feature: int, mean: Floats) -> Floats:
         if feature in self._pools:
