@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import msgspec
@@ -14,6 +13,7 @@ from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.markers import find_markers, is_marker
 from oddrow.core.arrays import Bools, Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
 from oddrow.core.findings import Cause
 from oddrow.core.sheet import Formatted

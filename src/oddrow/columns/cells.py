@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from oddrow.core.arrays import Bools, Ints
 from oddrow.core.batches import nested_values
+from oddrow.core.cached import cached_property
 
 T = TypeVar("T", bound=np.generic)
 

@@ -14,6 +14,7 @@ from oddrow.columns.number import Count, Number
 from oddrow.columns.schema import Schema
 from oddrow.columns.text import Text
 from oddrow.core.errors import OddrowError, suggestion
+from oddrow.core.threads import for_each
 from oddrow.settings import Settings
 
 KINDS: dict[str, type[Column]] = {
@@ -94,10 +95,13 @@ def modelled(names: Collection[str], settings: Settings) -> list[str]:
 def infer(sample: pa.RecordBatch, table_rows: int, settings: Settings) -> Schema:
     """Decide each column's kind from a sample of a table's rows."""
     table = _DistinctCells(sample, {name: _missing_codes(name, settings) for name in sample.schema.names})
-    declared, notation, columns = settings.kinds, Notation(settings.decimal, settings.date_order), []
-    for name in table:
+    declared, notation = settings.kinds, Notation(settings.decimal, settings.date_order)
+
+    def inferred(name: str) -> Column:
         kinds: list[type[Column]] = [KINDS[declared[name]], Text] if name in declared else [*KINDS.values()]
-        columns.append(_column(Sample(name, table, table_rows, notation, name in declared), kinds, settings))
+        return _column(Sample(name, table, table_rows, notation, name in declared), kinds, settings)
+
+    columns = for_each(inferred, table)
     return Schema(
         tuple(column for column in columns if column.name not in settings.ignore),
         tuple(column for column in columns if column.name in settings.ignore),

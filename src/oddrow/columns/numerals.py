@@ -19,6 +19,7 @@ _CURRENCY = (
     r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
 )
 _DRESS = r"[\s%.$€£¥₹]|\b[A-Z]{3}\b|\b(?:kr|Fr|Rs)\b|zł|Kč"
+_PLAINLY_A_POINT = r"^[+-]?0\.[0-9]|[0-9]\.(?:[0-9]{1,2}$|[0-9]{4})"
 _DIGITS = {
     mark: rf"^[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
     rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
@@ -61,13 +62,16 @@ def _parse_dressed(text: pl.Series, mark: DecimalMark, units: Units) -> Floats:
 
 def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     """The decimal mark that a column's own cells prove, by parsing under it and not under the other."""
-    if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
+    if not cells.is_text:
         return None
     # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
-    proof = cells.plain & cells.text.str.contains(r"^[+-]?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").to_numpy()
     rows = cells.counts.sum()
-    if cells.counts[cells.plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
-        return "."
+    if cells.counts[cells.plain].sum() >= 0.98 * rows:
+        proof = cells.plain & cells.text.str.contains(_PLAINLY_A_POINT).to_numpy()
+        if cells.counts[proof].sum() > 0.02 * rows:
+            return "."
+    if not cells.text.str.contains(r"\d[.,]\d").any():
+        return None
     dot, comma = parse_numbers(cells, ".", units), parse_numbers(cells, ",", units)
     by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
     only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()

@@ -1,19 +1,10 @@
-"""Small tools for streams of Arrow batches: picking rows, choosing a sample and working in parallel."""
+"""Small tools for streams of Arrow batches: picking rows and choosing a sample."""
 
 import math
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _LOTS_AT_A_TIME = 1 << 20
 
@@ -64,33 +55,3 @@ def sample_positions(rows: int, size: int, rng: np.random.Generator) -> NDArray[
 def highest_lot(rows: int, size: int) -> float:
     """A bound on the lots that are kept, with eight standard deviations to spare."""
     return (size + 8 * math.sqrt(size)) / rows
-
-
-def thread_count(threads: int | None) -> int:
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return threads
-
-
-def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """`map`, with the items read ahead on one thread and worked on by others. Few are held at a time."""
-    if threads == 1:
-        yield from map(work, items)
-        return
-    source = iter(items)
-    pending: deque[Future[list[R]]] = deque()
-
-    def work_on(reading: Future[list[T]]) -> list[R]:
-        return [work(item) for item in reading.result()]
-
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(threads) as workers:
-        try:
-            while True:
-                while len(pending) <= threads:
-                    pending.append(workers.submit(work_on, reader.submit(lambda: list(islice(source, 1)))))
-                if not (results := pending.popleft().result()):
-                    return
-                yield results.pop()
-        finally:
-            for future in pending:
-                future.cancel()

@@ -20,6 +20,7 @@ from oddrow.columns.schema import Schema
 from oddrow.columns.timeline import time_column
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
+from oddrow.core.threads import allowing, thread_count
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
 from oddrow.detectors.calibration import at_same_rank, fit_calibrated
 from oddrow.engine.reviewing import with_verdict_files
@@ -62,7 +63,7 @@ def survey(source: Source, settings: Settings) -> Survey:
     )
     if sample is None:
         raise OddrowError(f"{source.name} has no rows, so there is nothing to learn from.")
-    with naming(source.name):
+    with naming(source.name), allowing(thread_count(settings.threads)):
         schema = inference.infer(sample, rows, settings)
         Rules.of(schema, settings)  # A bad rule is refused before the slow work.
     if len(sample) < rows and (categories := inference.to_count(schema)):
@@ -90,7 +91,7 @@ def learn(source: Source, settings: Settings) -> Learned:
             "`oddrow schema` shows how they were read, and --type overrides it."
         )
     # BLAS rounds differently with more threads, and they only slow down matrices this small.
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), allowing(thread_count(settings.threads)):
         rng = np.random.default_rng([settings.seed or 0, FITTING])
         scorer, calibration, learned_rows = fit_calibrated(detector, encoded, rng)
     whole = scorer.score_learned(encoded) if learned_rows == table_rows else None

@@ -13,7 +13,8 @@ from oddrow.checks.sampled import Sampled
 from oddrow.columns.category import Tallies, merge_tallies, tally_columns
 from oddrow.columns.inference import check_names
 from oddrow.core.arrays import Floats
-from oddrow.core.batches import in_parallel, sample_positions, thread_count
+from oddrow.core.batches import sample_positions
+from oddrow.core.threads import in_parallel, thread_count
 from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted
 from oddrow.engine.learning import learn

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddrow.core.arrays import Ints
-from oddrow.core.batches import in_parallel
+from oddrow.core.threads import in_parallel
 from oddrow.tables import Batch, Table
 
 Progress = Callable[[str, float | None], None]

@@ -84,8 +84,10 @@ class Records:
         """Which records hold nothing but separators, spaces and empty quotes."""
         data = np.frombuffer(self.block, np.uint8)
         filler = f"{self.sep} \t\r\n"
-        blank = np.ones(len(self), np.bool_)
-        for offset in range(3):
+        blank = _among(data[self.starts], filler + '"')
+        if not blank.any():
+            return blank
+        for offset in (1, 2):
             blank &= _among(data[np.minimum(self.starts + offset, self.ends - 1)], filler + '"')
         pattern = re.compile(f'(?:[{re.escape(filler)}]++|" *+"(?!"))*+'.encode())
         bare = (self.ends - self.starts <= 2) & _among(data[self.starts], "\r\n")

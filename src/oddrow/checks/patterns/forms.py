@@ -19,7 +19,8 @@ _SHORTEST = 4
 
 def second_forms(sample: Sampled, fewest: float) -> Iterator[Alert]:
     for cells in sample.columns():
-        if isinstance(cells.column, Measure) or not cells.parsed.cells.is_text:
+        own = cells.parsed.cells
+        if isinstance(cells.column, Measure) or not own.is_text or len(own.values) < _FEWEST_CODES:
             continue
         filled = np.flatnonzero(~cells.blank)
         glance = _forms(cells.text(filled[:: len(filled) // _GLANCE + 1]))

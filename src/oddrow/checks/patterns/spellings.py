@@ -16,11 +16,12 @@ def spellings(sample: Sampled, fewest: float) -> Iterator[Alert]:
         if not own.is_text:
             continue
         blank = cells.parsed.reading.blank
-        values = pl.DataFrame(
-            {"text": own.text, "rows": own.counts if blank is None else own.counts * ~blank}
-        )
-        values = values.filter(pl.col("rows") > 0).sort("rows", "text", descending=[True, False])
-        names = values.with_columns(name=_names(values["text"])).drop_nulls()
+        counts = own.counts if blank is None else own.counts * ~blank
+        text = own.text.filter(counts > 0)
+        names = pl.DataFrame({"text": text, "rows": counts[counts > 0], "name": _names(text)})
+        if names["name"].drop_nulls().n_unique() == names["name"].count():
+            continue
+        names = names.drop_nulls().sort("rows", "text", descending=[True, False])
         names = names.group_by("name", maintain_order=True).agg("text", others=pl.col("rows").slice(1).sum())
         names = names.filter(pl.col("others") > 0).sort("others", descending=True, maintain_order=True)
         if (rows := int(np.sum(names["others"].to_numpy()))) >= fewest:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from oddrow.core.encoded import Encoded
+from oddrow.core.arrays import Floats
+from oddrow.core.encoded import Encoded, Feature
+from oddrow.core.threads import for_each
 from oddrow.detectors.auto.builder import GROWING_ROWS, TreeBuilder
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
@@ -18,26 +20,30 @@ _BEYOND_CHANCE = 2.0
 def learn_conditionals(rows: Encoded) -> Conditionals:
     """`rows` are in random order, since the costlier steps use only the first of them."""
     share, first = len(rows) / (rows.table_rows or len(rows)), rows.values[:, :GROWING_ROWS]
-    grids: list[Grid] = [
-        Levels.learn(feature, share) if feature.discrete else Bins.learn(values)
-        for feature, values in zip(rows.features, first, strict=True)
-    ]
+
+    def grid(feature: Feature, values: Floats) -> Grid:
+        return Levels.learn(feature, share) if feature.discrete else Bins.learn(values)
+
+    grids = for_each(grid, rows.features, first)
     binned = Conditionals(grids, [], [])
     codes = binned.code(rows).codes
     builder = TreeBuilder(grids, codes, len(grids), binned.chance + _BEYOND_CHANCE)
-    trees = [builder.tree(feature, feature, values) for feature, values in enumerate(rows.values)]
+    trees = for_each(builder.tree, range(len(grids)), range(len(grids)), rows.values)
 
     for feature, tree in zip(rows.features, trees, strict=True):
         if feature.cyclic:
             _join_ends(tree)
 
     relations, scaled = _relations(rows, codes, grids, trees), Scaled(first)
-    targets = grids + [Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest) for r in relations]
+    targets = grids + for_each(
+        lambda r: Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest), relations
+    )
     coded = Conditionals(targets, relations, []).code(rows)
     builder = TreeBuilder(targets, coded.codes, len(grids), binned.chance + _BEYOND_CHANCE)
-    for relation, residual in zip(relations, coded.residuals, strict=True):
-        trees.append(builder.tree(len(trees), relation.target, residual))
-        trees[-1].evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
+    own = [relation.target for relation in relations]
+    trees += for_each(builder.tree, range(len(grids), len(targets)), own, coded.residuals)
+    for tree in trees[len(grids) :]:
+        tree.evidence[:, -1] = 0  # A relation that cannot be worked out is no evidence.
 
     return Conditionals(targets, relations, trees)
 
@@ -57,7 +63,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
                 search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
             )
     scaled = Scaled(values)
-    return [with_offsets_from(relation, scaled, codes) for relation in found if relation]
+    return for_each(lambda relation: with_offsets_from(relation, scaled, codes), filter(None, found))
 
 
 def _join_ends(tree: Tree) -> None:

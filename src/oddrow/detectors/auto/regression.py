@@ -9,6 +9,7 @@ from msgspec import structs
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Codes, Grid
 from oddrow.detectors.auto.relations import Relation, Scaled
+from oddrow.detectors.mixture import weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
 _LEVEL_ROWS = 5
@@ -27,26 +28,26 @@ class Search:
     codes: Codes
     grids: list[Grid]
     numbers: Ints
-    _covariances: dict[tuple[bool, int], Floats] = field(default_factory=dict)
+    _means: dict[tuple[bool, int], Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         values = self.scaled.raw[self.numbers]
         self._positive = (values <= 0).sum(axis=1) <= 0.02 * (values > 0).sum(axis=1)
-        self._standard, self._spreads = {}, {}
-        for logs in (False, True):
+        self._standard, self._spreads, self._products = {}, {}, {}
+        self._scales = (False, True) if self._positive.any() else (False,)
+        for logs in self._scales:
             rows = [
                 self.scaled[j, logs and ok]
                 for j, ok in zip(self.numbers.tolist(), self._positive.tolist(), strict=True)
             ]
             centres, spreads = np.array([centre_and_spread(row) for row in rows]).T
-            self._standard[logs] = np.nan_to_num((np.array(rows) - centres[:, None]) / spreads[:, None]).clip(
-                -4, 4
-            )
-            self._spreads[logs] = spreads
+            standard = np.nan_to_num((np.column_stack(rows) - centres) / spreads).clip(-4, 4)
+            self._standard[logs], self._spreads[logs] = standard, spreads
+            self._products[logs] = standard.T @ standard / len(standard)
 
     def best(self, place: int, category: int) -> Relation | None:
         """The tighter of a sum and a product for numbers[place], within the levels of `category`."""
-        found = [self._fitted(place, category, logs) for logs in (False, True)[: 1 + self._positive.any()]]
+        found = [self._fitted(place, category, logs) for logs in self._scales]
         return min(filter(None, found), key=lambda pair: pair[0], default=(0, None))[1]
 
     def _levels(self, category: int) -> Ints:
@@ -56,25 +57,37 @@ class Search:
             else np.zeros(self.codes.shape[1], np.int64)
         )
 
+    def _between(self, logs: bool, category: int) -> Floats:
+        """Each level's mean of each number, times the root of its share of rows. Shape (levels, numbers)."""
+        if (logs, category) not in self._means:
+            levels = self._levels(category).astype(np.uint16)
+            rows = np.bincount(levels)
+            sums = weighted_counts(levels, self._standard[logs], len(rows))[rows > 0]
+            self._means[logs, category] = sums / np.sqrt(rows[rows > 0, None] * len(levels))
+        return self._means[logs, category]
+
     def _terms(self, place: int, category: int, logs: bool) -> list[int]:
         """Forward selection, by sweeping the covariance matrix."""
-        if (logs, category) not in self._covariances:
-            within = _within(self._standard[logs], self._levels(category))
-            self._covariances[logs, category] = within @ within.T / within.shape[1]
-        covariance = self._covariances[logs, category]
-        variances, with_target = covariance.diagonal().copy(), covariance[place].copy()
+        products, between = self._products[logs], self._between(logs, category)
+
+        def covariances(number: int) -> Floats:
+            """Within levels: the products less those of the levels' means. Few of them are ever needed."""
+            return np.asarray(products[number] - between[:, number] @ between)
+
+        variances, with_target = products.diagonal() - (between**2).sum(axis=0), covariances(place)
+        unexplained = variances[place]
         terms: list[int] = []
-        swept = np.empty((0, len(covariance)))
+        swept = np.empty((0, len(products)))
         while len(terms) < _MOST_TERMS:
             gains = np.where(variances > 1e-4, with_target**2 / np.maximum(variances, 1e-4), 0)
             gains[place] = 0
             term = int(gains.argmax())
             if gains[term] <= max(0.05, 12 / self.codes.shape[1]) * max(variances[place], 1e-6):
                 break
-            direction = (covariance[term] - swept[:, term] @ swept) / math.sqrt(variances[term])
+            direction = (covariances(term) - swept[:, term] @ swept) / math.sqrt(variances[term])
             variances, with_target = variances - direction**2, with_target - direction[place] * direction
             terms, swept = [*terms, term], np.vstack([swept, direction])
-        return terms if variances[place] < 0.9 * covariance[place, place] else []
+        return terms if variances[place] < 0.9 * unexplained else []
 
     def _fitted(self, place: int, category: int, logs: bool) -> tuple[float, Relation] | None:
         """A relation, and the log of its typical error in the target's own units."""

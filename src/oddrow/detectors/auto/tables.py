@@ -9,7 +9,7 @@ import numpy as np
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
 from oddrow.detectors.auto.grid import OPEN_ENDED, Bins, Levels
-from oddrow.detectors.auto.growth import SHRINKAGE
+from oddrow.detectors.auto.growth import DEPTH, SHRINKAGE
 
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
@@ -58,8 +58,9 @@ def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> t
     strengths = SHRINKAGE / 2 + np.count_nonzero(counts, axis=1)
     unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
     # A level that a node lacks is no rarer in its children: their rows are the same rows again.
-    for node, parent in enumerate(parents[1:].tolist(), 1):
-        unvouched[node] = np.where(counts[parent] > 1, unvouched[node], unvouched[parent])
+    lacking = (counts[parents] <= 1) & (parents >= 0)[:, None]
+    for _ in range(DEPTH):
+        np.copyto(unvouched, unvouched[parents], where=lacking)
     each = unvouched / shared_by
     mass = shrunk(counts, rows, parents, strengths)
     tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched
