@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, action="append", help="all unless given")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
+        commands.warm_up(Path(scratch))
         for part in arguments.part or PARTS:
             for title, table in PARTS[part](arguments.folder, Path(scratch)):
                 show(title, table, decimals=2)

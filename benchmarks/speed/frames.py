@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from timeit import timeit
+from statistics import median
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,11 @@ from threadpoolctl import threadpool_limits
 import oddrow
 from benchmarks.speed import tables
 from benchmarks.speed.commands import Figures
+from benchmarks.speed.rounds import Rounds
 
 Score = Callable[[pd.DataFrame], object]
+
+_METHODS = ("auto", "rbm")
 
 
 def _forests(train: pd.DataFrame) -> dict[str, Score]:
@@ -33,13 +37,23 @@ def _forests(train: pd.DataFrame) -> dict[str, Score]:
     }
 
 
-def _quickest(scores: dict[str, Score], table: pd.DataFrame, rounds: int) -> dict[str, float]:
+def _timed(scores: dict[str, Score], table: pd.DataFrame, calls: int) -> Rounds:
+    """A round's time is the median of so many calls."""
+
+    def seconds(score: Score) -> float:
+        return median(repeat(partial(score, table), number=1, repeat=calls))
+
     with threadpool_limits(1):
-        runs = [
-            {name: timeit(partial(score, table), number=1) for name, score in scores.items()}
-            for _ in range(rounds)
-        ]
-    return {name: min(run[name] for run in runs) for name in scores}
+        return Rounds.of({name: partial(seconds, score) for name, score in scores.items()})
+
+
+def _line(label: str, seconds: Rounds, unit: float) -> dict[str, object]:
+    fastest = min(("scikit-learn", "isotree"), key=seconds.median)
+    return {
+        "table": label,
+        **{name: seconds.median(name) / unit for name in seconds},
+        **{f"fastest forest / {method}": seconds.ratio(fastest, method) for method in _METHODS},
+    }
 
 
 def frames(folder: Path, scratch: Path) -> Figures:
@@ -52,14 +66,9 @@ def frames(folder: Path, scratch: Path) -> Figures:
     for label, (make, rows) in cases.items():
         table = make(np.random.default_rng(0), rows).to_pandas()
         train = table[:100_000]
-        scores = {m: partial(oddrow.fit(train, method=m).score, threads=1) for m in ("auto", "rbm")}
+        scores = {method: partial(oddrow.fit(train, method=method).score, threads=1) for method in _METHODS}
         scores |= _forests(train)
-        each = {name: 1e6 * seconds / rows for name, seconds in _quickest(scores, table, 4).items()}
-        one = {name: 1e3 * seconds for name, seconds in _quickest(scores, table[:1], 20).items()}
-        fastest = min(each["scikit-learn"], each["isotree"])
-        lines.append(
-            {"table": label, **each, **{f"fastest forest / {m}": fastest / each[m] for m in ("auto", "rbm")}}
-        )
-        latencies.append({"table": label, **one})
+        lines.append(_line(label, _timed(scores, table, 1), 1e-6 * rows))
+        latencies.append(_line(label, _timed(scores, table[:1], 21), 1e-3))
     yield "Microseconds for each row of a frame, on one thread", pl.DataFrame(lines)
     yield "Milliseconds to score one row", pl.DataFrame(latencies)

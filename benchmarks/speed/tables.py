@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
@@ -45,6 +46,29 @@ def categorical(rng: Generator, rows: int) -> pl.DataFrame:
         names = pl.Series([f"level {level}" for level in range(levels)])
         columns[f"c{levels}"] = names.gather((below[classes] < rng.random((rows, 1))).sum(axis=1))
     return pl.DataFrame(columns)
+
+
+def sales(products: int) -> Maker:
+    """Sales of so many products, each with its own price and shelf, to as many customers."""
+
+    def make(rng: Generator, rows: int) -> pl.DataFrame:
+        design = np.random.default_rng(0)
+        prices, shelves = design.lognormal(3, 1, products).round(2), design.integers(20, size=products)
+        names = pl.Series(
+            ["".join(letters) for letters in design.choice(list(ascii_lowercase), (products, 8))]
+        )
+        product, quantity = rng.integers(products, size=rows), 1 + rng.poisson(2, rows)
+        return pl.DataFrame(
+            {
+                "product": names.gather(product),
+                "shelf": [f"shelf {shelf}" for shelf in shelves[product]],
+                "customer": [f"C{customer:06}" for customer in rng.integers(products, size=rows)],
+                "quantity": quantity,
+                "total": (prices[product] * quantity).round(2),
+            }
+        )
+
+    return make
 
 
 def write_csv(path: Path, make: Maker, rows: int) -> Path:
