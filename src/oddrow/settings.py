@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_type_hints
 
@@ -168,6 +169,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {name: value for name in names if (value := getattr(self, name)) != getattr(_DEFAULTS, name)}
 
 
+@cache
 def _abouts(kind: type) -> dict[str, About]:
     return {name: get_args(hint)[-1] for name, hint in get_type_hints(kind, include_extras=True).items()}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -59,7 +60,7 @@ class LocalSource:
     def name(self) -> str:
         return self.table.name
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(self.table.schema.names)
 
