@@ -81,6 +81,7 @@ START, END = (pl.col(name).str.to_date("%d.%m.%Y") for name in ("start", "end da
         ('ignore = ["note"]\n[columns.note]\nrequired = true', pl.col("note") == ""),
     ],
 )
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_rules_see_parsed_values(stays, config, text, breaks):
     result = oddrow.scan(stays, "holoentropy", config=config(text))
     assert broken(result) == stays.select(breaks).to_series().arg_true().to_list() != []

@@ -18,10 +18,11 @@ FUNCTIONS = (
 _BEFORE_BRACKETS = {"and", "between", "case", "else", "from", "in", "not", "or", "then", "when"}
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|--|/\*|\w+|\S""")
 _LITERALS = {
-    "TIMESTAMP": r"'\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d'",
-    "DATE": r"'\d{4}-\d\d-\d\d'",
-    "TIME": r"'\d\d:\d\d:\d\d'",
+    r"TIMESTAMP \1": r"'\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d'",
+    r"DATE(\1)": r"'\d{4}-\d\d-\d\d'",
+    r"TIME \1": r"'\d\d:\d\d:\d\d'",
 }
+"""How each is given its type. Polars 1 makes `DATE '...'` a cast of text, which it has deprecated."""
 _LONGEST = 100_000
 
 
@@ -55,8 +56,8 @@ def compiled(sql: str) -> pl.Expr:
 
 def with_typed_dates(sql: str) -> str:
     """The expression with '2024-01-31' as a date, which is how a database would compare it."""
-    for kind, pattern in _LITERALS.items():
-        sql = re.sub(rf"(?i)(?<!date )(?<!time )(?<!timestamp )({pattern})", rf"{kind} \1", sql)
+    for typed, pattern in _LITERALS.items():
+        sql = re.sub(rf"(?i)(?<!date[ (])(?<!time )(?<!timestamp )({pattern})", typed, sql)
     return sql
 
 
