@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
+# A file's tests share their fixtures, so each file stays in one process.
+IN_PARALLEL := --numprocesses auto --maxprocesses 8 --dist loadfile
 
 .PHONY: demo test test-lowest lint
 
@@ -8,11 +10,11 @@ demo: .venv/.installed
 	$(BIN)/oddrow scan examples/orders.csv
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # The core tests, with every dependency at its lower bound. Each numba keeps its own machine code.
 test-lowest: $(LOWEST)/.installed
-	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/numba" PYTHONPATH=.ci $(LOWEST)/bin/pytest -p core_tests
+	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/numba" PYTHONPATH=.ci $(LOWEST)/bin/pytest -p core_tests $(IN_PARALLEL)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
