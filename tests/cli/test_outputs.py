@@ -103,7 +103,7 @@ def test_units_and_totals_change_no_finding_and_pass_through(run, table_t, endin
 
 
 def test_long_rows_are_sampled_and_kept_within_a_bound_in_bytes(monkeypatch):
-    monkeypatch.setattr("oddrow.engine.local._MOST_SAMPLE_BYTES", 200_000)
+    monkeypatch.setattr("oddrow.engine.local.MOST_SAMPLE_BYTES", 200_000)
     rng = np.random.default_rng(0)
     table = pl.DataFrame(
         {"x": rng.normal(size=1000), "text": [f"{row} " + "word " * 400 for row in range(1000)]}

@@ -13,6 +13,10 @@ from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
 
 SECONDS_A_DAY = 86_400
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896
+"""Of the years 1 to 9999, which are all that Python can write."""
+SHEET_EPOCH = 25_569
+"""A spreadsheet's number for 1970-01-01."""
 
 _MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
     "january januar janvier enero gennaio janeiro januari jän",
@@ -74,7 +78,7 @@ def _parse_numeric(text: pl.Series) -> Floats:
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
     compact = _days(text.str.extract(r"^(\d{8})$").str.to_datetime("%Y%m%d", strict=False, time_unit="us"))
     number = np.where((number > 0) & (number < 1e14), number, np.nan)
-    serial = np.round((number - 25_569) * SECONDS_A_DAY)
+    serial = np.round((number - SHEET_EPOCH) * SECONDS_A_DAY)
     seconds = np.select([number < 1e5, number < 1e8, number < 1e11], [serial, np.nan, number], number / 1000)
     return np.where(np.isnan(compact), np.floor(seconds) / SECONDS_A_DAY, compact)
 

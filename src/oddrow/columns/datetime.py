@@ -11,7 +11,16 @@ import polars as pl
 from oddrow.columns import names
 from oddrow.columns.base import MOSTLY, DateOrder, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
-from oddrow.columns.dates import MONTH_STARTS, SECONDS_A_DAY, check_order, parse_dates, settle_order
+from oddrow.columns.dates import (
+    FIRST_DAY,
+    LAST_DAY,
+    MONTH_STARTS,
+    SECONDS_A_DAY,
+    SHEET_EPOCH,
+    check_order,
+    parse_dates,
+    settle_order,
+)
 from oddrow.columns.markers import is_repeated
 from oddrow.columns.sheet_formats import date_format, rewritten
 from oddrow.core.arrays import Floats, Ints
@@ -26,8 +35,8 @@ _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "W
 _DATE_NAMES = {"date", "datum", "datetime", "timestamp", "epoch", "created", "updated", "at"}
 _ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", None: ""}
 _YEAR = 365.25
-_SHEET_EPOCH, _FIRST_SHEET_DAY, _LAST_SHEET_DAY = 25_569, -25_508, 2_932_897
-"""A spreadsheet's number for 1970-01-01. It counts days correctly from March 1900 to the end of 9999."""
+_FIRST_SHEET_DAY = -25_508
+"""A spreadsheet counts days correctly from March 1900."""
 
 
 class Datetime(Measure, frozen=True, kw_only=True):
@@ -121,10 +130,10 @@ class Datetime(Measure, frozen=True, kw_only=True):
 
     def for_sheet(self, cells: Cells) -> list[Formatted | None]:
         def held(text: str, days: float) -> Formatted | None:
-            if not _FIRST_SHEET_DAY <= days < _LAST_SHEET_DAY or not (found := date_format(text, self.order)):
+            if not _FIRST_SHEET_DAY <= days < LAST_DAY + 1 or not (found := date_format(text, self.order)):
                 return None
             form, fraction = found
-            return Formatted(days + fraction / SECONDS_A_DAY + _SHEET_EPOCH * (form[0] != "h"), form)
+            return Formatted(days + fraction / SECONDS_A_DAY + SHEET_EPOCH * (form[0] != "h"), form)
 
         return list(map(held, cells.text, self.parse(cells).tolist()))
 
@@ -219,6 +228,6 @@ def _may_be_dates(sample: Sample) -> bool:
 
 
 def spell_instant(days: float) -> str:
-    seconds = round(min(max(days, -719_162), 2_932_896) * SECONDS_A_DAY)  # years 1 to 9999
+    seconds = round(min(max(days, FIRST_DAY), LAST_DAY) * SECONDS_A_DAY)
     moment = (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ")
     return moment.removesuffix(":00").removesuffix(" 00:00")

@@ -23,7 +23,8 @@ KINDS: dict[str, type[Column]] = {
 """In the order in which they are offered a column. Text takes whatever is left."""
 
 OWN_PREFIX = "oddrow_"
-_ROWS_TO_REQUIRE = 200
+_ROWS_TO_REQUIRE, _ROWS_FOR_A_BLANK = 200, 2000
+"""A column is almost always filled if it has 200 rows, and at most one blank plus one in 2,000."""
 _STRINGS = (pa.string(), pa.large_string())
 
 
@@ -175,7 +176,7 @@ def _column(sample: Sample, kinds: list[type[Column]], settings: Settings) -> Co
     column = next(offer for kind in kinds if (offer := kind.offer(sample)) is not None)
     blank, rows = column.read(sample.cells).blank, sample.cells.counts.sum()
     blanks = 0 if blank is None else sample.cells.counts[blank].sum()
-    required = bool(rows >= _ROWS_TO_REQUIRE and blanks <= 1 + rows / 2000)
+    required = bool(rows >= _ROWS_TO_REQUIRE and blanks <= 1 + rows / _ROWS_FOR_A_BLANK)
     return _with_settings(
         replace(column, why="declared; " * sample.declared + column.why, required=required), settings
     )

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrow.columns import names
 from oddrow.columns.category import Category
-from oddrow.columns.dates import MONTH_STARTS
+from oddrow.columns.dates import FIRST_DAY, LAST_DAY, MONTH_STARTS
 from oddrow.columns.moving import Moving
 from oddrow.columns.number import Number
 from oddrow.columns.schema import ParsedColumn, Schema
@@ -101,7 +101,7 @@ def _is_steady(changes: Floats) -> bool:
 
 def _is_calendar_number(name: str, known: Floats, days: Floats) -> bool:
     """The year, month or week. It may never have changed in a short history."""
-    year = (date(1970, 1, 1) + timedelta(float(np.clip(np.median(days), -700_000, 2_900_000)))).year
+    year = (date(1970, 1, 1) + timedelta(float(np.clip(np.median(days), FIRST_DAY, LAST_DAY)))).year
     if (known == year).all():
         return True
     return bool(_CALENDAR_NAMES & {*names.words(name)}) and _comes_in_runs(known)

@@ -14,6 +14,8 @@ from oddrow.core.errors import OddrowError
 Units = tuple[str, ...]
 """The spellings of a column's unit, in lower case."""
 
+PARTS = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)([eE][+-]?\d+)?(\D*)")
+"""Of a cell: what comes before the number, its digits, its exponent, and what follows."""
 _CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
     r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
@@ -132,8 +134,8 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
 
 def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
-    parts = re.fullmatch(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)(?:[eE][+-]?\d+)?(\D*)", like.strip())
-    before, digits, after = parts.groups() if parts else ("", "", "")
+    parts = PARTS.fullmatch(like.strip())
+    before, digits, _, after = parts.groups() if parts else ("",) * 4
     before, after = (re.sub("[-+()\N{MINUS SIGN}]", "", side) for side in (before, after))
     dress = re.sub(_DRESS, "", before + after).lower()
     if dress and dress not in units:

@@ -18,6 +18,9 @@ EMAIL = "name@domain"
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
 _CLASSES = {"9": r"\d", "A": r"\pL", "X": r"[\pL\d]", _MORE: "+"}
 _LONGEST = 100
+_RULING = 0.95
+"""The share of cells that must have a shape for the others to be findings."""
+_VALUES_LOOKED_AT = 5000
 
 
 def as_codes(text: pl.Series) -> pl.Series:
@@ -32,11 +35,11 @@ def exact_shapes(text: pl.Series) -> pl.Series:
 
 def ruling_shape(sample: Sample) -> str | None:
     """The most telling shape that 95% of a column's cells have, if they are codes and have one."""
-    keep = np.flatnonzero(sample.filled)[:5000]
+    keep = np.flatnonzero(sample.filled)[:_VALUES_LOOKED_AT]
     if not len(keep):
         return None
     text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
-    if counts[has_shape(text, EMAIL)].sum() >= 0.95 * counts.sum():
+    if counts[has_shape(text, EMAIL)].sum() >= _RULING * counts.sum():
         return EMAIL
     exact = exact_shapes(text)
     runs = exact.str.replace_all("A+", "A" + _MORE).str.replace_all("9+", "9" + _MORE)
@@ -50,7 +53,7 @@ def ruling_shape(sample: Sample) -> str | None:
         for shape, count in zip(shapes.to_list(), counts.tolist(), strict=True):
             tally[shape] += count
         [(commonest, rows)] = tally.most_common(1)
-        if rows >= 0.95 * counts.sum() and len(commonest) <= _LONGEST:
+        if rows >= _RULING * counts.sum() and len(commonest) <= _LONGEST:
             return _with_room_to_count(commonest, sample, text) if shapes is exact else commonest
     return None
 

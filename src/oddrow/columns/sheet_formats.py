@@ -5,8 +5,9 @@ import re
 from datetime import date, timedelta
 
 from oddrow.columns.base import DateOrder, DecimalMark
+from oddrow.columns.dates import FIRST_DAY, LAST_DAY
+from oddrow.columns.numerals import PARTS
 
-_NUMBER = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)([eE][+-]?\d+)?(\D*)")
 _CLOCK = re.compile(r"(\d\d?):\d\d(:\d\d(?:[.,](\d+))?)?(\s*[ap]\.?\s?m\.?)?", re.IGNORECASE)
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 _FIELD = re.compile(r"\d+|[^\W\d_]{3,}")
@@ -19,7 +20,7 @@ def _literal(text: str) -> str:
 
 def number_format(text: str, mark: DecimalMark, negative: bool) -> str:
     """The marks for thousands and decimals are those of the reader's own spreadsheet."""
-    if not (parts := _NUMBER.fullmatch(text.strip())):
+    if not (parts := PARTS.fullmatch(text.strip())):
         return "General"
     before, digits, exponent, after = parts.groups()
     whole, _, decimals = digits.partition(mark)
@@ -79,7 +80,7 @@ def rewritten(days: float, like: str, order: DateOrder | None, like_days: float)
     day, time = (like[: clock.start()], like[clock.start() :]) if clock else (like, "")
     form = "yyyymmdd" if day.isdigit() and len(day) == 8 else _day_format(day, order)
     # With a zone, the day that is written need not be the day in UTC.
-    if form is None or re.search(r"[+-](?!00:?00|00$)\d", time) or not -719_162 <= days < 2_932_897:
+    if form is None or re.search(r"[+-](?!00:?00|00$)\d", time) or not FIRST_DAY <= days < LAST_DAY + 1:
         return None
     new = date(1970, 1, 1) + timedelta(days=math.floor(days + 1e-7))
     fields = {

@@ -11,9 +11,13 @@ from oddrow.detectors.base import Detector, Scorer
 
 _HELD_OUT = 0.25
 _MOST_HELD_OUT = 10_000
+"""Enough for p-values down to one in 10,000."""
 _ROWS_TO_SPARE = 12_000
+"""From here on, the rows that are held out are not missed. A smaller table is learned whole."""
 _ROWS_FOR_ONE_FOLD = 2_000
+"""One trial fit then gives 500 reference scores. A smaller table gets two."""
 _TAIL = 1e-4
+"""The share of ordinary rows that the papers' methods may flag."""
 _CERTAIN = 25.0
 """Where scores above the threshold are log odds: more than a judge gives to any cell."""
 

@@ -25,13 +25,14 @@ from oddrow.detectors import DEFAULT, DETECTORS, Detector
 from oddrow.detectors.calibration import at_same_rank, fit_calibrated
 from oddrow.engine.reviewing import with_verdict_files
 from oddrow.engine.scoring import BatchScorer
-from oddrow.engine.source import FITTING, Source, naming
+from oddrow.engine.source import FEWEST_SAMPLED, FITTING, Source, naming
 from oddrow.engine.verdict_files import read_verdicts
 from oddrow.model.plan import Plan, Training
 from oddrow.settings import Settings
 
 FEWEST_ROWS = 10
 _MOST_SAMPLE_CELLS = 8_000_000
+"""They take 64 MB once encoded."""
 _ROWS_TO_TRY = 10_000
 """Of the sample, those on which the share of flagged rows is measured."""
 
@@ -57,7 +58,7 @@ def survey(source: Source, settings: Settings) -> Survey:
             f"{source.name} has no column to learn from{': all are ignored' * bool(settings.ignore)}."
         )
     needed = {*modelled} | ({*columns_read(settings), settings.time} & {*settings.ignore})
-    size = min(_detector(settings).sample_rows, max(2000, _MOST_SAMPLE_CELLS // len(modelled)))
+    size = min(_detector(settings).sample_rows, max(FEWEST_SAMPLED, _MOST_SAMPLE_CELLS // len(modelled)))
     sample, rows = source.sample(
         [name for name in source.columns if name in needed], size, settings.seed or 0
     )

@@ -18,13 +18,13 @@ from oddrow.core.batches import sample_positions
 from oddrow.core.threads import in_parallel, thread_count
 from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted
-from oddrow.engine.learning import learn
+from oddrow.engine.learning import FEWEST_ROWS, learn
 from oddrow.engine.marking import Marker, located, sample_size, sampled
 from oddrow.engine.passes import Progress, cells_at, measure, numbered, quiet, read
 from oddrow.engine.quota import Cut, Quota
 from oddrow.engine.reservoir import Reservoir
 from oddrow.engine.scoring import BatchScorer, Checked
-from oddrow.engine.source import SAMPLING, naming
+from oddrow.engine.source import MOST_SAMPLE_BYTES, SAMPLING, naming
 from oddrow.engine.store import Store
 from oddrow.engine.summary import Scored, Summary
 from oddrow.model.plan import Plan
@@ -35,8 +35,7 @@ Sink = Callable[[Scored], None]
 """Is given each batch in turn."""
 
 _HEAD_ROWS = 20_000
-_MOST_SAMPLE_BYTES = 128 * 2**20
-_FEWEST_SAMPLED = 20
+"""Of a later table, those that show how its numbers and dates are written."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class LocalSource:
         if not rows:
             return None, 0
         # By halves, so that formats whose rows differ a little in size nearly always give the same sample.
-        while min(size, rows) * nbytes > _MOST_SAMPLE_BYTES * rows and size >= 2 * _FEWEST_SAMPLED:
+        while min(size, rows) * nbytes > MOST_SAMPLE_BYTES * rows and size >= 4 * FEWEST_ROWS:
             size //= 2
         chosen = sample_positions(rows, size, np.random.default_rng([seed, SAMPLING]))
         cells = cells_at(read(self.table, columns, self.progress, "sampling"), chosen, self.threads)

@@ -10,20 +10,20 @@ import pyarrow as pa
 from oddrow.checks.entities import EntitySearch
 from oddrow.checks.repeats import RepeatSearch
 from oddrow.checks.sampled import Sampled
+from oddrow.columns.dates import LAST_DAY
 from oddrow.columns.schema import Parsed, Schema
 from oddrow.columns.timeline import days_of
 from oddrow.core.arrays import Bools, Ints
 from oddrow.core.findings import Findings
-from oddrow.engine.source import Source
+from oddrow.engine.source import FEWEST_SAMPLED, Source
 from oddrow.settings import Settings
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2_000_000
-_FURTHEST_DAY = 3_000_000
 
 
 def sample_size(schema: Schema) -> int:
     """Of a load, the rows in which its columns are measured."""
-    return min(_SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // len(schema.names)))
+    return min(_SAMPLE_ROWS, max(FEWEST_SAMPLED, _SAMPLE_CELLS // len(schema.names)))
 
 
 def sampled(schema: Schema, cells: pa.RecordBatch, table_rows: int) -> Sampled:
@@ -66,7 +66,7 @@ class Marker:
         """For a batch that starts at row `first`. Rows that were not scored have no findings and no flags."""
         rows, time = len(cells), self.schema.time
         days = days_of(parsed.columns[time]) if time else np.full(rows, np.nan)
-        hours = pl.Series(np.floor(days.clip(-_FURTHEST_DAY, _FURTHEST_DAY) * 24 + 1e-6), nan_to_null=True)
+        hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + 1e-6), nan_to_null=True)
         blamed = np.full(rows, -1, np.int16)
         if found is not None and len(found):
             places = {name: place for place, name in enumerate(self.schema.names)}

@@ -4,9 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddrow.core.batches import pick
-from oddrow.engine.source import SAMPLING
-
-_MOST_BYTES = 128 * 2**20
+from oddrow.engine.source import MOST_SAMPLE_BYTES, SAMPLING
 
 
 class Reservoir:
@@ -22,7 +20,7 @@ class Reservoir:
         lucky = np.flatnonzero(lots < self._bar)
         self._parts.append(pick(cells, lucky))
         self._lots = np.concatenate([self._lots, lots[lucky]])
-        if sum(part.nbytes for part in self._parts) > _MOST_BYTES:
+        if sum(part.nbytes for part in self._parts) > MOST_SAMPLE_BYTES:
             self._size = max(1, min(self._size, len(self._lots) // 2))
         if len(self._lots) >= 2 * self._size:
             self._thin()

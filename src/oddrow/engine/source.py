@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 SAMPLING, FITTING = 0x0DD_0001, 0x0DD_0002
 """Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
+FEWEST_SAMPLED = 2000
+"""A sample of a wide table has fewer rows, down to so many."""
+MOST_SAMPLE_BYTES = 128 * 2**20
+"""A sample of long cells is halved until it fits."""
 
 
 class Source(Protocol):

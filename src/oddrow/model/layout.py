@@ -177,7 +177,6 @@ class RBM(Part):
 
 class Term(Part):
     target: Count
-    by_node: bool
     table: Matrix
 
 

@@ -51,7 +51,7 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
             table = relation * (surprise - surprise.min(axis=1, keepdims=True))
             table[:, -1] = relation / 2
         added[f"term {target}"] = table.astype(np.float32)
-    terms = [{"target": target, "by_node": True, "table": name} for target, name in enumerate(added)]
+    terms = [{"target": target, "table": name} for target, name in enumerate(added)]
     others = [*arrays[scorer["group_weights"]], 1.0, 0.0, 0.0]
     vectors = {
         "centres": np.array([scorer["cell_median"]] + [0.0] * len(others)),

@@ -14,6 +14,7 @@ from oddrow.tables import limits, sheet_xml
 from oddrow.tables.files import File, reading
 
 _NOTE_ROWS = 30
+"""A sheet of one column and fewer rows is a note, such as a cover sheet, and no table."""
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -65,9 +66,8 @@ class _Workbook:
                 f"{file.name} unpacks to {size >> 20:,} MiB, and the limit is "
                 f"{limits.MAX_WORKBOOK_BYTES >> 20:,}. Save the sheet as CSV."
             )
-        with file.path.open(
-            "rb"
-        ) as stream:  # From a stream, the content tells the format, not the extension.
+        # From a stream, the content tells the format, not the extension.
+        with file.path.open("rb") as stream:
             self._book = CalamineWorkbook.from_filelike(stream)
         self._is_ods = "content.xml" in self._parts
         self._uncomputed: set[str] = set()

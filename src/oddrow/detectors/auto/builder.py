@@ -13,10 +13,17 @@ from oddrow.detectors.scales import xlogx
 
 GROWING_ROWS = 12_000
 """The rows that decide a tree's shape. All rows are counted in it."""
-_GROWING_CELLS = 2_000_000
+_GROWING_CELLS, _FEWEST_GROWING = 2_000_000, 2000
+"""A wide table gives fewer rows, down to so many."""
 _PARENTS = 12
-_SCREENING_STEPS = 10_000_000
+"""The most features that a tree may split on, so that its cost does not grow with the table's width."""
+_SCREENING_STEPS, _FEWEST_SCREENING = 10_000_000, 400
+"""Parents are chosen from all pairs of features, so the rows fall with the square of the width."""
 _MOST_TABLE_CELLS = 1 << 17
+"""Nodes times codes. It keeps each table of a tree to half a megabyte."""
+_GATHERED_NATS, _GATHERED_TIMES, _GATHERED_SHARE = 3.0, 3, 0.04
+"""Odd cells gather at a level if that is twenty times as likely as chance, it has three times its share of
+them, and they are 4% of its rows."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class TreeBuilder:
     def _minority(self, tree: Tree, target: int, others: Ints) -> int | None:
         """A category with a level at which odd cells gather: a small group, which needs its own branch."""
         odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.odd
-        best, chosen, total = 3.0, None, odd.sum()
+        best, chosen, total = _GATHERED_NATS, None, odd.sum()
         for feature in others.tolist():
             if total > 1 and isinstance(self.grids[feature], Levels):
                 rows = np.bincount(self._growing[feature])
@@ -57,20 +64,21 @@ class TreeBuilder:
                 # The log-likelihood ratio against odd cells falling evenly, less the luck of many levels.
                 ratio = xlogx(here) + xlogx(total - here) - xlogx(total) - here * np.log(share)
                 ratio -= (total - here) * np.log1p(-share) + np.log(len(rows))
-                gathered = ratio[(rows >= LEVEL_LEAF) & (here >= np.maximum(3 * total * share, 0.04 * rows))]
+                least = np.maximum(_GATHERED_TIMES * total * share, _GATHERED_SHARE * rows)
+                gathered = ratio[(rows >= LEVEL_LEAF) & (here >= least)]
                 if gathered.max(initial=0) > best:
                     best, chosen = gathered.max(), feature
         return None if chosen == tree.branches.nodes[0, SPLIT] else chosen
 
     @cached_property
     def _growing(self) -> Codes:
-        return np.ascontiguousarray(
-            self.codes[:, : min(GROWING_ROWS, max(2000, _GROWING_CELLS // self.features))]
-        )
+        rows = min(GROWING_ROWS, max(_FEWEST_GROWING, _GROWING_CELLS // self.features))
+        return np.ascontiguousarray(self.codes[:, :rows])
 
     @cached_property
     def _screening(self) -> Codes:
-        return np.ascontiguousarray(self._growing[:, : max(400, _SCREENING_STEPS // self.features**2)])
+        rows = max(_FEWEST_SCREENING, _SCREENING_STEPS // self.features**2)
+        return np.ascontiguousarray(self._growing[:, :rows])
 
     @cached_property
     def _layout(self) -> tuple[Ints, Bools, Floats]:

@@ -10,6 +10,8 @@ from oddrow.detectors.compiled import kernel
 _SUSPECT = 0.055
 """The share of a node's rows, in its sparsest bins, that may be faults; more in a small node. The other bins
 are established, wherever they lie."""
+_MOST_SUSPECT = 0.12
+"""That share in the smallest nodes."""
 _QUANTILES = np.array([0.02, 0.1, 0.5, 0.9, 0.98])
 _STEEP, _GENTLE = 6.0, 0.65
 """The least fall in log density over one reach: through a bump, and anywhere else."""
@@ -31,6 +33,7 @@ def smoothed(counts: Floats, places: Floats, widths: Floats, blurs: Floats) -> t
     # Where many rows end sharply, as the ages of adults do, the window is narrower.
     tail = np.where(np.arange(len(places)) < middle, low - lowest, highest - high)
     sharp = np.where(rows >= 200, np.minimum(spread, np.maximum(1.5 * tail, spread / 3)), spread)
+    # Silverman's rule: the bandwidth falls with the fifth root of the rows.
     bandwidths = np.maximum(sharp * rows**-0.2 * doubt, 0.4 * blurs)
     result, own = np.zeros((2, *counts.shape))
     _add_windows(counts, places, widths, bandwidths, np.empty(len(places)), result, own)
@@ -86,7 +89,7 @@ def envelopes(density: Floats, counts: Floats, places: Floats, reaches: Floats) 
     nodes, order = np.arange(len(density))[:, None], np.argsort(-density, axis=1)
     denser = counts[nodes, order].cumsum(axis=1)
     rows = denser[:, -1:]
-    established = rows - np.minimum(_SUSPECT * rows + 0.4 * np.sqrt(rows), 0.12 * rows)
+    established = rows - np.minimum(_SUSPECT * rows + 0.4 * np.sqrt(rows), _MOST_SUSPECT * rows)
     least = density[nodes, order[nodes, (denser >= established).argmax(axis=1, keepdims=True)]]
     result = np.full(density.shape, -np.inf)
     _descend(np.log(density), density >= least, places, reaches, result)

@@ -13,6 +13,9 @@ from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import SPLIT, Tree
 
 _RELATION_ROWS = 3000
+"""Hundreds for each of a relation's weights."""
+_ROUND_THE_CLOCK = 20
+"""The hours between the 5% and 95% quantiles from which a day has no ends. Even hours have 21.6."""
 _BEYOND_CHANCE = 2.0
 """So that about one legitimate row in thirty has a cell that counts as odd."""
 
@@ -69,8 +72,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
 def _join_ends(tree: Tree) -> None:
     """Hours wrap around, so the first and last bins are neighbours."""
     filled = np.flatnonzero(tree.counts[0, :-1])
-    # The ends meet only if the hours go round the clock.
-    if len(filled) and tree.quantiles[0, -1] - tree.quantiles[0, 0] >= 20:
+    if len(filled) and tree.quantiles[0, -1] - tree.quantiles[0, 0] >= _ROUND_THE_CLOCK:
         evidence, steps = tree.evidence[:, filled[0] : filled[-1] + 1], np.arange(filled[-1] + 1 - filled[0])
         evidence[:] = np.minimum(
             evidence, np.minimum(evidence[:, -1:] + 1 + steps, evidence[:, :1] + 1 + steps[::-1])

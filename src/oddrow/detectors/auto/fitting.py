@@ -23,6 +23,7 @@ _COARSE = RBM(steps=60, held_out=0, check_every=60, max_copies=None)
 _COPIES = 5
 """The most of one row to learn from, as in the RBM's own default."""
 _ROWS = 4000
+"""For the RBM, the groups and the views' scales, which all have few parameters."""
 
 
 @dataclass(frozen=True)

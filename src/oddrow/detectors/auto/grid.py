@@ -21,10 +21,17 @@ MOST_LEVELS = 1024
 OPEN_ENDED = 100
 """From this many levels, such as customers, a new one is to be expected even if there has been none yet."""
 SPIKE_SHARE = 0.3
+"""A value that so many rows share is a level of its own."""
 _SEARCHED = 128
+"""The edges that `_search` covers: three steps by quarters, and one by halves."""
 _GROUP = 5
-_FARTHEST = 1e7
-_HUGE = 1e300
+"""Far values get bins of their own only if there are more than so many."""
+_FARTHEST, _HUGE = 1e7, 1e300
+"""Bounds on places and on values, which keep their squares and their differences finite."""
+_ONE_SIGNED = 0.997
+"""A few values in a thousand with the other sign are strays."""
+_CLEARLY_BETTER = 0.03
+"""The nats for each value by which a log scale must beat the plain one."""
 
 
 class Levels(msgspec.Struct, frozen=True, tag=True):
@@ -113,7 +120,6 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
         at = scale.back(places)
         blurs = np.maximum(scale.to(at + step / 2) - scale.to(at - step / 2), widths)
         spike_bin = int(np.searchsorted(edges, spike, "right")) if spiked else -1
-        # Bounded, so that their squares are finite.
         places, widths, blurs = (
             a.clip(-_FARTHEST * width, _FARTHEST * width) / width for a in (places - first, widths, blurs)
         )
@@ -169,7 +175,7 @@ def _knee(values: Floats, step: float) -> float:
     if len(sizes) < 10 or values[0] == values[-1]:
         return 0.0
     # A stray zero or minus sign must not bend the scale toward itself.
-    one_signed = max(np.mean(values > 0), np.mean(values < 0)) >= 0.997
+    one_signed = max(np.mean(values > 0), np.mean(values < 0)) >= _ONE_SIGNED
     knee = float(
         max(np.quantile(sizes, 0.01) / 100, step / 2) if one_signed else max(np.quantile(sizes, 0.1), step)
     )
@@ -178,7 +184,7 @@ def _knee(values: Floats, step: float) -> float:
     linear = math.log(max(np.std(values / size), 1e-300)) + math.log(size)
     spread = max(float(np.std(_Scale(knee).to(values))), 1e-300)
     logarithmic = math.log(spread) + np.log(np.hypot(values, knee)).mean()
-    return knee if linear - logarithmic > 0.03 else 0.0
+    return knee if linear - logarithmic > _CLEARLY_BETTER else 0.0
 
 
 def _rounded(edges: Floats) -> Floats:

@@ -18,6 +18,12 @@ LEVEL_LEAF = 6
 """The fewest rows on each side of a cut, and at a level that gets a branch."""
 SHRINKAGE = 8.0
 """How many rows' worth of its parent's table goes into a node's."""
+_LEAST_GAIN, _LEAST_GAIN_A_ROW = 3.0, 0.001
+"""In nats. A split must make its node twenty times as likely, and a large node more."""
+_CUT_SHARE, _CUT_COST = 0.95, 1.0
+"""A cut's gain is discounted, since it was the best of many, and a level makes the plainer reason."""
+_LEFT_OUT = 0.99
+"""Not quite the whole row, so that a class of one row keeps a chance."""
 _TIED = 1e-9
 """Of cuts or parents that differ only by rounding, the first is taken."""
 _CLASS_QUANTILES = np.array([0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98])
@@ -93,7 +99,7 @@ def _grow(
         kinds = _classify(codes[target], own, sizes[target], ordered[target], at_code, classes, totals)
         if node and kinds == 1:
             continue
-        best, feature, cut = 3 + 0.001 * len(own), -1, 0
+        best, feature, cut = _LEAST_GAIN + _LEAST_GAIN_A_ROW * len(own), -1, 0
         for place in range(len(parents)):
             parent = parents[place]
             cells, size = codes[parent], sizes[parent]
@@ -210,8 +216,7 @@ def _gain(table: Indices, at_code: Ints, size: int, kinds: int, totals: Ints, ro
                 cell = np.uint32(code * kinds + k)
                 alike, table[cell] = table[cell], 0
                 if alike and has_branch:
-                    before = (totals[k] - 0.99) / (rows - 0.99)
+                    before = (totals[k] - _LEFT_OUT) / (rows - _LEFT_OUT)
                     after = (alike - 1 + SHRINKAGE * before) / (here - 1 + SHRINKAGE)
                     gain += alike * math.log(after / before)
-    # A cut was the best of many, and a level makes the plainer reason.
-    return gain * 0.95 - 1 if cut >= 0 else gain
+    return gain * _CUT_SHARE - _CUT_COST if cut >= 0 else gain

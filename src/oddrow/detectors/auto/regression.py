@@ -13,11 +13,18 @@ from oddrow.detectors.mixture import weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
 _LEVEL_ROWS = 5
+"""The fewest whose median is taken as a level's offset."""
 _MOST_TERMS = 5
 _UNEXPLAINED = 0.6
 """The most of a number's variance that a relation may leave."""
 _FINEST = 0.005
 """A difference below this share of a number's spread, or of the number itself, may be mere rounding."""
+_CLIP, _GROSS = 4, 30
+"""In spreads: where values are clipped to choose terms, and from where a row sits out the first fit."""
+_LEAST_SHARE, _BY_CHANCE = 0.05, 12
+"""A term must explain 5% of what is left, and beat a chi-squared that chance reaches once in 2,000 times."""
+_TIGHT = 0.05
+"""Of the target's own error, the share that a tight relation leaves."""
 
 
 @dataclass
@@ -41,7 +48,7 @@ class Search:
                 for j, ok in zip(self.numbers.tolist(), self._positive.tolist(), strict=True)
             ]
             centres, spreads = np.array([centre_and_spread(row) for row in rows]).T
-            standard = np.nan_to_num((np.column_stack(rows) - centres) / spreads).clip(-4, 4)
+            standard = np.nan_to_num((np.column_stack(rows) - centres) / spreads).clip(-_CLIP, _CLIP)
             self._standard[logs], self._spreads[logs] = standard, spreads
             self._products[logs] = standard.T @ standard / len(standard)
 
@@ -75,14 +82,14 @@ class Search:
             return np.asarray(products[number] - between[:, number] @ between)
 
         variances, with_target = products.diagonal() - (between**2).sum(axis=0), covariances(place)
-        unexplained = variances[place]
+        unexplained, least = variances[place], max(_LEAST_SHARE, _BY_CHANCE / self.codes.shape[1])
         terms: list[int] = []
         swept = np.empty((0, len(products)))
         while len(terms) < _MOST_TERMS:
             gains = np.where(variances > 1e-4, with_target**2 / np.maximum(variances, 1e-4), 0)
             gains[place] = 0
             term = int(gains.argmax())
-            if gains[term] <= max(0.05, 12 / self.codes.shape[1]) * max(variances[place], 1e-6):
+            if gains[term] <= least * max(variances[place], 1e-6):
                 break
             direction = (covariances(term) - swept[:, term] @ swept) / math.sqrt(variances[term])
             variances, with_target = variances - direction**2, with_target - direction[place] * direction
@@ -108,7 +115,7 @@ class Search:
         if usable.sum() < 20 * len(places):
             return None
         data, levels = data[:, usable] / spreads[:, None], levels[usable]
-        kept = np.abs(data - np.median(data, axis=1, keepdims=True)).max(axis=0) < 30
+        kept = np.abs(data - np.median(data, axis=1, keepdims=True)).max(axis=0) < _GROSS
         if kept.sum() < 10 * len(places):
             return None
         for _ in range(4):  # Least squares, each time without the worst tenth.
@@ -139,7 +146,7 @@ class Search:
             category,
             offsets,
             finest,
-            bool(error < 0.05 * alone),
+            bool(error < _TIGHT * alone),
         )
         return math.log(error * spreads[0]) + logged[0] * float(data[0].mean() * spreads[0]), relation
 

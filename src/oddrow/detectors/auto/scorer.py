@@ -17,6 +17,7 @@ from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
 from oddrow.detectors.base import QUANTILES, Blame, Peers, Scorer
 
 _ROWS_AT_A_TIME = 16_384
+"""A column of so many stays in the second-level cache."""
 
 
 class AutoScorer(Scorer, frozen=True, dict=True, eq=False):

@@ -11,13 +11,14 @@ from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.compiled import kernel
 
 SUMS = ("marginal", "tail", "conditional", "number contrast", "level contrast", "relation")
+_SLIGHT = 1.5
+"""The nats by which a cell may be odder in its node than in the table, and hardly count."""
 
 
 class Term(msgspec.Struct, frozen=True, eq=False):
     target: int
-    by_node: bool
     table: NDArray[np.float32]
-    """Shape (nodes, codes), or (1, codes) unless it is `by_node`."""
+    """Shape (nodes, codes), or (1, codes) if it is the same in every node."""
 
 
 class CellSum(msgspec.Struct, frozen=True, eq=False):
@@ -26,7 +27,7 @@ class CellSum(msgspec.Struct, frozen=True, eq=False):
     def check(self, trees: list[Tree]) -> None:
         for term in self.terms:
             nodes, codes = trees[term.target].counts.shape
-            if term.table.shape != (nodes if term.by_node else 1, codes):
+            if term.table.shape not in ((nodes, codes), (1, codes)):
                 raise ValueError("a view's table does not match its tree")
 
     def of(self, nodes: list[Nodes], codes: Codes) -> Floats:
@@ -47,9 +48,10 @@ def learn_sums(conditionals: Conditionals, codes: Codes) -> list[CellSum]:
         tables["tail"][target] = _tail_surprise(grid, codes[target])[None]
         tables["conditional"][target] = tree.surprise
         kind = "level" if isinstance(grid, Levels) else "number"
-        tables[f"{kind} contrast"][target] = np.logaddexp(0, 2 * (tree.surprise - tree.surprise[0] - 1.5)) / 2
+        contrast = tree.surprise - tree.surprise[0] - _SLIGHT
+        tables[f"{kind} contrast"][target] = np.logaddexp(0, 2 * contrast) / 2
     return [
-        CellSum([Term(target, len(table) > 1, table.astype(np.float32)) for target, table in own.items()])
+        CellSum([Term(target, table.astype(np.float32)) for target, table in own.items()])
         for own in tables.values()
     ]
 

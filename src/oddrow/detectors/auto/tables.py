@@ -11,6 +11,11 @@ from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surpr
 from oddrow.detectors.auto.grid import OPEN_ENDED, Bins, Levels
 from oddrow.detectors.auto.growth import DEPTH, SHRINKAGE
 
+_MOST_PLAIN, _HALF_PLAIN_ROWS = 0.8, 300
+"""The weight of a node's plain counts against its smoothed ones, and the rows that earn half of it."""
+_NO_MASS = 30
+"""A tail of e^-30 is lost in the rounding of a sum."""
+
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
     """The spike and the blank are levels of their own. All other bins together are a third, with a curve."""
@@ -24,7 +29,7 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
 
     others = np.maximum(counts - 1, 0)
     # The more rows, the more their plain counts are trusted, which keeps the ties of rounded values.
-    plain = (0.8 * curve_rows / (curve_rows + 300))[:, None]
+    plain = (_MOST_PLAIN * curve_rows / (curve_rows + _HALF_PLAIN_ROWS))[:, None]
     on_window = np.maximum(smooth - own, 0)
     mixed = np.column_stack([plain * others[:, :-1] + (1 - plain) * on_window, others[:, -1]])
     mixed[:, apart] = others[:, apart]
@@ -37,7 +42,8 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
     height = envelopes(density, on_curve, bins.places, reaches)
     along = tail_surprise(height, np.exp(height) * widths)
     # Where the mass has run out, the height still tells the far from the very far.
-    along = np.where(along < 30, along, np.maximum(30, height.max(axis=1, keepdims=True) - height))
+    fall = height.max(axis=1, keepdims=True) - height
+    along = np.where(along < _NO_MASS, along, np.maximum(_NO_MASS, fall))
     parts = _level_tables(np.column_stack([curve_rows, counts[:, apart]]), parents, 1.0)[1]
     evidence = np.column_stack([np.maximum(along, parts[:, :1]), parts[:, 1]])
     evidence[:, apart] = parts[:, 1:]
