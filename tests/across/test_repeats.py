@@ -48,6 +48,12 @@ def test_repeats_are_grouped_ordered_by_their_stake_and_flag_nothing(ledger):
     assert result.rows.equals(oddrow.scan(table, focus=["amount"], accept=["repeat"]).rows)
 
 
+def test_rows_whose_cells_have_swapped_places_are_no_repeats():
+    first, second = np.random.default_rng(0).normal(size=(2, 100))
+    table = pl.DataFrame({"a": [*first, *second, first[0]], "b": [*second, *first, second[0]]})
+    assert repeats(oddrow.scan(table, "holoentropy"))["row"].to_list() == [0, 200]
+
+
 def test_rows_that_differ_only_in_an_identifier_are_repeats(ledger):
     table = pl.concat([ledger, ledger[[7]]]).with_columns(id=pl.format("P{}", pl.int_range(10_000, 16_001)))
     found = repeats(oddrow.scan(table))

@@ -104,6 +104,20 @@ def test_a_number_is_cut_where_the_entropy_is_least():
     assert nodes[1, HIGH] == nodes[2, LOW] == min(range(2, 19), key=entropy)
 
 
+def test_the_gain_of_a_cut_counts_the_blanks_as_a_third_branch():
+    rng = np.random.default_rng(2)
+    parent, blank = rng.integers(10, size=300), 9
+    target = np.where(rng.random(300) < 0.7, (parent > 3) * 1 + (parent == blank), rng.integers(3, size=300))
+    layout = np.array([10, 5]), np.array([True, False]), xlogx(np.arange(302.0))
+    nodes, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 4)
+    assert nodes[1:, [LOW, HIGH]].tolist() == [[0, 4], [4, blank], [blank, 10]]
+    branches = np.array([np.digitize(parent, [4, blank]), target], np.uint16)
+    _, [by_level] = growth.grow(
+        branches, np.array([5, 5]), np.zeros(2, bool), layout[2], 1, np.array([0]), -1, 1
+    )
+    assert gain == pytest.approx(0.95 * by_level - 1)
+
+
 def test_smoothing_is_a_student_t_window_that_keeps_every_row():
     places, counts = np.arange(30.0), np.bincount([3, 9, 10, 10, 11, 12, 12, 13, 15, 28], minlength=30)
     smooth, own, _ = curves.smoothed(counts[None] * 1.0, places, np.ones(30), np.ones(30))

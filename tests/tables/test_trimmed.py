@@ -121,6 +121,12 @@ def test_a_total_that_adds_up_in_a_narrow_table(saved, content):
     assert aside(open_table(saved(content))) == [[], [content.count("\n")]]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_sum_past_the_largest_float_proves_no_total(saved):
+    rows = [f"{number}e307,1.{number}e308" for number in range(1, 10)]
+    assert len(lines(open_table(saved("\n".join(["a,b", *rows, "1.7e308,1.79e308"]))))) == 10
+
+
 def test_a_short_row_that_is_no_total_is_an_error(saved):
     with pytest.raises(OddrowError, match="line 102: 2 cells"):
         cells(open_table(saved(HEADER + BODY + "Total,FR\n")))
