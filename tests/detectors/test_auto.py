@@ -85,7 +85,7 @@ def test_the_gain_of_a_split_is_its_leave_one_out_log_likelihood_ratio():
         after = ((alike == target[row]).sum() + growth.SHRINKAGE * before) / (len(alike) + growth.SHRINKAGE)
         expected += np.log(after / before)
     layout = np.array([5, 6]), np.zeros(2, bool), xlogx(np.arange(202.0))
-    [gain] = growth.root_gains(np.array([parent, target], np.uint16), *layout, 1, np.array([0]))
+    _, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 1)
     assert gain == pytest.approx(expected, rel=0.002)
 
 
@@ -100,8 +100,22 @@ def test_a_number_is_cut_where_the_entropy_is_least():
         )
 
     layout = np.array([21, 4]), np.array([True, False]), xlogx(np.arange(402.0))
-    nodes = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
+    nodes, _ = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
     assert nodes[1, HIGH] == nodes[2, LOW] == min(range(2, 19), key=entropy)
+
+
+def test_the_gain_of_a_cut_counts_the_blanks_as_a_third_branch():
+    rng = np.random.default_rng(2)
+    parent, blank = rng.integers(10, size=300), 9
+    target = np.where(rng.random(300) < 0.7, (parent > 3) * 1 + (parent == blank), rng.integers(3, size=300))
+    layout = np.array([10, 5]), np.array([True, False]), xlogx(np.arange(302.0))
+    nodes, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 4)
+    assert nodes[1:, [LOW, HIGH]].tolist() == [[0, 4], [4, blank], [blank, 10]]
+    branches = np.array([np.digitize(parent, [4, blank]), target], np.uint16)
+    _, [by_level] = growth.grow(
+        branches, np.array([5, 5]), np.zeros(2, bool), layout[2], 1, np.array([0]), -1, 1
+    )
+    assert gain == pytest.approx(0.95 * by_level - 1)
 
 
 def test_smoothing_is_a_student_t_window_that_keeps_every_row():

@@ -14,6 +14,7 @@ from oddrow.columns.number import Count, Number
 from oddrow.columns.schema import Schema
 from oddrow.columns.text import Text
 from oddrow.core.errors import OddrowError, suggestion
+from oddrow.core.threads import for_each
 from oddrow.settings import Settings
 
 KINDS: dict[str, type[Column]] = {
@@ -22,19 +23,27 @@ KINDS: dict[str, type[Column]] = {
 """In the order in which they are offered a column. Text takes whatever is left."""
 
 OWN_PREFIX = "oddrow_"
-_ROWS_TO_REQUIRE = 200
+_ROWS_TO_REQUIRE, _ROWS_FOR_A_BLANK = 200, 2000
+"""A column is almost always filled if it has 200 rows, and at most one blank plus one in 2,000."""
+_STRINGS = (pa.string(), pa.large_string())
 
 
 class _DistinctCells(Mapping[str, Cells]):
     """A batch's columns without their missing codes, each made distinct only when it is asked for."""
 
-    def __init__(self, batch: pa.RecordBatch, missing: Mapping[str, tuple[str, ...]]) -> None:
-        self._batch, self.missing = batch, missing
+    def __init__(
+        self, batch: pa.RecordBatch, missing: Mapping[str, tuple[str, ...]], only_text: bool = False
+    ) -> None:
+        self._batch, self._missing, self._only_text = batch, missing, only_text
         self._made: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self._made:
-            self._made[name] = Cells.of(self._batch[name]).without(self.missing[name]).distinct()
+            array, missing = self._batch[name], self._missing[name]
+            cells = Cells.of(array).without(missing)
+            # Strings are made distinct as they are read.
+            done = (array.type in _STRINGS and not missing) or (self._only_text and not cells.is_text)
+            self._made[name] = cells if done else cells.distinct()
         return self._made[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -87,10 +96,13 @@ def modelled(names: Collection[str], settings: Settings) -> list[str]:
 def infer(sample: pa.RecordBatch, table_rows: int, settings: Settings) -> Schema:
     """Decide each column's kind from a sample of a table's rows."""
     table = _DistinctCells(sample, {name: _missing_codes(name, settings) for name in sample.schema.names})
-    declared, notation, columns = settings.kinds, Notation(settings.decimal, settings.date_order), []
-    for name in table:
+    declared, notation = settings.kinds, Notation(settings.decimal, settings.date_order)
+
+    def inferred(name: str) -> Column:
         kinds: list[type[Column]] = [KINDS[declared[name]], Text] if name in declared else [*KINDS.values()]
-        columns.append(_column(Sample(name, table, table_rows, notation, name in declared), kinds, settings))
+        return _column(Sample(name, table, table_rows, notation, name in declared), kinds, settings)
+
+    columns = for_each(inferred, table)
     return Schema(
         tuple(column for column in columns if column.name not in settings.ignore),
         tuple(column for column in columns if column.name in settings.ignore),
@@ -125,7 +137,8 @@ def counted(
 
 def for_new_rows(schema: Schema, head: pa.RecordBatch, settings: Settings) -> Schema:
     """The schema for a later table that starts with `head`. Kinds and levels stay as they are."""
-    table = _DistinctCells(head, {name: _missing_codes(name, settings) for name in schema.names})
+    missing = {name: _missing_codes(name, settings) for name in schema.names}
+    table = _DistinctCells(head, missing, only_text=True)
     notation = Notation(settings.decimal, settings.date_order)
 
     def adapted(column: Column) -> Column:
@@ -163,7 +176,7 @@ def _column(sample: Sample, kinds: list[type[Column]], settings: Settings) -> Co
     column = next(offer for kind in kinds if (offer := kind.offer(sample)) is not None)
     blank, rows = column.read(sample.cells).blank, sample.cells.counts.sum()
     blanks = 0 if blank is None else sample.cells.counts[blank].sum()
-    required = bool(rows >= _ROWS_TO_REQUIRE and blanks <= 1 + rows / 2000)
+    required = bool(rows >= _ROWS_TO_REQUIRE and blanks <= 1 + rows / _ROWS_FOR_A_BLANK)
     return _with_settings(
         replace(column, why="declared; " * sample.declared + column.why, required=required), settings
     )

@@ -14,11 +14,14 @@ from oddrow.core.errors import OddrowError
 Units = tuple[str, ...]
 """The spellings of a column's unit, in lower case."""
 
+PARTS = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)([eE][+-]?\d+)?(\D*)")
+"""Of a cell: what comes before the number, its digits, its exponent, and what follows."""
 _CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
     r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
 )
 _DRESS = r"[\s%.$€£¥₹]|\b[A-Z]{3}\b|\b(?:kr|Fr|Rs)\b|zł|Kč"
+_PLAINLY_A_POINT = r"^[+-]?0\.[0-9]|[0-9]\.(?:[0-9]{1,2}$|[0-9]{4})"
 _DIGITS = {
     mark: rf"^[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
     rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
@@ -31,15 +34,14 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> 
     if cells.values.dtype.is_numeric():
         return cells.values.cast(pl.Float64).to_numpy()
     text = cells.text
-    plain = text.cast(pl.Float64, strict=False)
-    dressed = plain.is_null()
+    numbers = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    dressed = np.isnan(numbers)
     if dressed.any():
-        dressed &= text.str.contains(r"\p{N}")
+        dressed[dressed] = text.filter(dressed).str.contains(r"\p{N}").to_numpy()
     if mark == ",":
-        dressed |= text.str.contains(".", literal=True)
-    numbers = plain.to_numpy(writable=True)
+        dressed |= text.str.contains(".", literal=True).to_numpy()
     if dressed.any():
-        numbers[dressed.to_numpy()] = _parse_dressed(text.filter(dressed), mark or ".", units)
+        numbers[dressed] = _parse_dressed(text.filter(dressed), mark or ".", units)
     return numbers
 
 
@@ -62,15 +64,16 @@ def _parse_dressed(text: pl.Series, mark: DecimalMark, units: Units) -> Floats:
 
 def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     """The decimal mark that a column's own cells prove, by parsing under it and not under the other."""
-    if not cells.is_text or not cells.text.str.contains(r"\d[.,]\d").any():
+    if not cells.is_text:
         return None
     # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
-    text = cells.text
-    plain = ~text.cast(pl.Float64, strict=False).is_null().to_numpy()
-    proof = plain & text.str.contains(r"^[+-]?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").to_numpy()
     rows = cells.counts.sum()
-    if cells.counts[plain].sum() >= 0.98 * rows and cells.counts[proof].sum() > 0.02 * rows:
-        return "."
+    if cells.counts[cells.plain].sum() >= 0.98 * rows:
+        proof = cells.plain & cells.text.str.contains(_PLAINLY_A_POINT).to_numpy()
+        if cells.counts[proof].sum() > 0.02 * rows:
+            return "."
+    if not cells.text.str.contains(r"\d[.,]\d").any():
+        return None
     dot, comma = parse_numbers(cells, ".", units), parse_numbers(cells, ",", units)
     by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
     only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()
@@ -131,8 +134,8 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
 
 def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
-    parts = re.fullmatch(r"(\D*?)([.,]?\d(?:[\d.,'\u2019\s]*\d)?)(?:[eE][+-]?\d+)?(\D*)", like.strip())
-    before, digits, after = parts.groups() if parts else ("", "", "")
+    parts = PARTS.fullmatch(like.strip())
+    before, digits, _, after = parts.groups() if parts else ("",) * 4
     before, after = (re.sub("[-+()\N{MINUS SIGN}]", "", side) for side in (before, after))
     dress = re.sub(_DRESS, "", before + after).lower()
     if dress and dress not in units:

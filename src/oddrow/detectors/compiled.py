@@ -1,19 +1,40 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are compiled.
+
+Every fresh install pays for compiling, so a kernel is plain loops over arrays that its caller has made. A
+call of numpy inside one costs up to two seconds, and an array of another type or layout compiles it again.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
+_compiled = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """To load machine code, numba would import its whole compiler and scipy. Only its runtime is needed."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, context.subtarget(refresh=lambda: rtsys.initialize(context)))
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code on disk where that is possible."""
-    compiled = partial(numba.njit, function, nogil=True, error_model="numpy")
-    try:
-        return cast(Callable[P, R], compiled(cache=True))
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder is writable.
-        return cast(Callable[P, R], compiled(cache=False))
+    compiled = _compiled(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder is writable.
+        compiled._cache = _Cache(function)
+    return cast(Callable[P, R], compiled)
+
+
+def part(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels of its own module call."""
+    return cast(Callable[P, R], _compiled(function, no_cpython_wrapper=True))

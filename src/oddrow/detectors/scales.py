@@ -19,16 +19,17 @@ UNSEEN = 0.5
 
 
 def bulk(values: Floats) -> Floats:
-    """The values that are neither missing nor gross; a single zero if there are none."""
+    """In order, the values that are neither missing nor gross; a single zero if there are none."""
     values = np.sort(values[~np.isnan(values)])
     if len(values) == 0:
         return np.zeros(1)
     # Halves, here and below, because the difference of two finite values can overflow.
     distance = np.abs(values / 2 - values[len(values) // 2] / 2)
+    ordered = np.sort(distance)
     # Distinct distances, so that a column that is nearly all zeros keeps its other values.
-    distinct = np.unique(distance[distance > 0])
+    distinct = ordered[1:][ordered[1:] > ordered[:-1]]
     reach = distinct[int(0.9 * (len(distinct) - 1))] if len(distinct) else 0.0
-    reach = max(reach, np.quantile(distance, 0.95, method="lower"))
+    reach = max(reach, ordered[int(0.95 * (len(ordered) - 1))])
     return np.asarray(values[distance / GROSS <= reach])
 
 

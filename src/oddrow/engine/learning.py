@@ -20,17 +20,19 @@ from oddrow.columns.schema import Schema
 from oddrow.columns.timeline import time_column
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
+from oddrow.core.threads import allowing, thread_count
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
 from oddrow.detectors.calibration import at_same_rank, fit_calibrated
 from oddrow.engine.reviewing import with_verdict_files
 from oddrow.engine.scoring import BatchScorer
-from oddrow.engine.source import FITTING, Source, naming
+from oddrow.engine.source import FEWEST_SAMPLED, FITTING, Source, naming
 from oddrow.engine.verdict_files import read_verdicts
 from oddrow.model.plan import Plan, Training
 from oddrow.settings import Settings
 
 FEWEST_ROWS = 10
 _MOST_SAMPLE_CELLS = 8_000_000
+"""They take 64 MB once encoded."""
 _ROWS_TO_TRY = 10_000
 """Of the sample, those on which the share of flagged rows is measured."""
 
@@ -56,13 +58,13 @@ def survey(source: Source, settings: Settings) -> Survey:
             f"{source.name} has no column to learn from{': all are ignored' * bool(settings.ignore)}."
         )
     needed = {*modelled} | ({*columns_read(settings), settings.time} & {*settings.ignore})
-    size = min(_detector(settings).sample_rows, max(2000, _MOST_SAMPLE_CELLS // len(modelled)))
+    size = min(_detector(settings).sample_rows, max(FEWEST_SAMPLED, _MOST_SAMPLE_CELLS // len(modelled)))
     sample, rows = source.sample(
         [name for name in source.columns if name in needed], size, settings.seed or 0
     )
     if sample is None:
         raise OddrowError(f"{source.name} has no rows, so there is nothing to learn from.")
-    with naming(source.name):
+    with naming(source.name), allowing(thread_count(settings.threads)):
         schema = inference.infer(sample, rows, settings)
         Rules.of(schema, settings)  # A bad rule is refused before the slow work.
     if len(sample) < rows and (categories := inference.to_count(schema)):
@@ -90,7 +92,7 @@ def learn(source: Source, settings: Settings) -> Learned:
             "`oddrow schema` shows how they were read, and --type overrides it."
         )
     # BLAS rounds differently with more threads, and they only slow down matrices this small.
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), allowing(thread_count(settings.threads)):
         rng = np.random.default_rng([settings.seed or 0, FITTING])
         scorer, calibration, learned_rows = fit_calibrated(detector, encoded, rng)
     whole = scorer.score_learned(encoded) if learned_rows == table_rows else None

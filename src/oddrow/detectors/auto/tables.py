@@ -9,7 +9,12 @@ import numpy as np
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.curves import envelopes, shrunk, smoothed, tail_surprise
 from oddrow.detectors.auto.grid import OPEN_ENDED, Bins, Levels
-from oddrow.detectors.auto.growth import SHRINKAGE
+from oddrow.detectors.auto.growth import DEPTH, SHRINKAGE
+
+_MOST_PLAIN, _HALF_PLAIN_ROWS = 0.8, 300
+"""The weight of a node's plain counts against its smoothed ones, and the rows that earn half of it."""
+_NO_MASS = 30
+"""A tail of e^-30 is lost in the rounding of a sum."""
 
 
 def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Floats]:
@@ -24,7 +29,7 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
 
     others = np.maximum(counts - 1, 0)
     # The more rows, the more their plain counts are trusted, which keeps the ties of rounded values.
-    plain = (0.8 * curve_rows / (curve_rows + 300))[:, None]
+    plain = (_MOST_PLAIN * curve_rows / (curve_rows + _HALF_PLAIN_ROWS))[:, None]
     on_window = np.maximum(smooth - own, 0)
     mixed = np.column_stack([plain * others[:, :-1] + (1 - plain) * on_window, others[:, -1]])
     mixed[:, apart] = others[:, apart]
@@ -37,7 +42,8 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
     height = envelopes(density, on_curve, bins.places, reaches)
     along = tail_surprise(height, np.exp(height) * widths)
     # Where the mass has run out, the height still tells the far from the very far.
-    along = np.where(along < 30, along, np.maximum(30, height.max(axis=1, keepdims=True) - height))
+    fall = height.max(axis=1, keepdims=True) - height
+    along = np.where(along < _NO_MASS, along, np.maximum(_NO_MASS, fall))
     parts = _level_tables(np.column_stack([curve_rows, counts[:, apart]]), parents, 1.0)[1]
     evidence = np.column_stack([np.maximum(along, parts[:, :1]), parts[:, 1]])
     evidence[:, apart] = parts[:, 1:]
@@ -58,8 +64,9 @@ def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> t
     strengths = SHRINKAGE / 2 + np.count_nonzero(counts, axis=1)
     unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
     # A level that a node lacks is no rarer in its children: their rows are the same rows again.
-    for node, parent in enumerate(parents[1:].tolist(), 1):
-        unvouched[node] = np.where(counts[parent] > 1, unvouched[node], unvouched[parent])
+    lacking = (counts[parents] <= 1) & (parents >= 0)[:, None]
+    for _ in range(DEPTH):
+        np.copyto(unvouched, unvouched[parents], where=lacking)
     each = unvouched / shared_by
     mass = shrunk(counts, rows, parents, strengths)
     tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched

@@ -10,7 +10,7 @@ from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.rbm.kernels import to_cells
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
-from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, unstandardise
+from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, standardise, unstandardise
 
 MAX_SLOTS = 4096
 """Softmax units, shared out among all the categories."""
@@ -46,13 +46,20 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
     def units(self) -> Units:
         return Units(self.kinds, self.widths)
 
+    def cells(self, feature: int, values: Floats) -> Floats:
+        """A feature's values as the machine sees them."""
+        values, cells = np.ascontiguousarray(values), np.empty(len(values))
+        if self.kinds[feature] == GAUSSIAN:
+            standardise(values, self.centres[feature], self.spreads[feature], cells)
+        else:
+            to_cells(values, self.kinds[feature], self.widths[feature], cells)
+        return cells
+
     def training_cells(self, rows: Encoded) -> Floats:
         """Shape (rows, features), clipped so that no single value can swamp a gradient."""
         cells = np.empty(rows.values.shape)
         for j, (kind, values) in enumerate(zip(self.kinds, rows.values, strict=True)):
-            if kind >= POISSON:
-                values = np.minimum(values, bulk(values)[-1])
-            to_cells(values, kind, self.widths[j], self.centres[j], self.spreads[j], cells[j])
+            cells[j] = self.cells(j, np.minimum(values, bulk(values)[-1]) if kind >= POISSON else values)
             if kind == GAUSSIAN:
                 cells[j] = cells[j].clip(-CLIP, CLIP)
         return cells.T.copy()
