@@ -24,17 +24,24 @@ _CLEARED = -4.5
 _FOLDS = 3
 _SHORT_TABLE = 500
 """Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
-_SETTINGS = {"dense": 0.25, "careless": 0.25, "contradictions": 2.0, "strangers": 2.0}
+_SETTINGS = {
+    "dense": 0.25,
+    "careless": 0.5,
+    "minority": 0.5,
+    "contradictions": 2.0,
+    "bad join": 3.0,
+    "strangers": 2.0,
+}
 """What a table counts for, if not 1. Dense ones would otherwise hold most of the slips."""
-_OWN_ERROR = 2.5
+_OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
-_BLUR, _COLUMN_BLUR = 0.2, 0.7
+_BLUR, _COLUMN_BLUR = 0.1, 0.7
 """The noise that is added to measurements, in standard deviations. Those of a whole column get more."""
 _OF_COLUMNS = (
     "columns", "rows", "distinct", "distinct share", "singleton share", "commonest share", "log spread",
-    "tree gain", "plain tail weight", "log tail weight", "negative share", "zero share", "crowded common",
-    "crowded rare", "crowded rows", "apart rows", "even decimals", "length range",
+    "tree gain", "plain tail weight", "log tail weight", "negative share", "zero share",
+    "apart rows", "even decimals", "length range",
 )  # fmt: skip
 _RISING = (
     "evidence", "node evidence", "marginal evidence", "relation evidence", "past the last bin", "plain z",
@@ -42,9 +49,19 @@ _RISING = (
     "relation distance", "node gap", "node reach", "relation node gap", "relation node reach",
     "evidence over 0.1", "evidence over 0.03", "evidence over 0.01", "evidence over 0.002", "evidence undone",
     "surprise undone", "absence", "near ratio", "filler word", "companion absent", "length short by",
-    "length over by", "spike",
+    "length over by", "spike", "near matched", "near isolation", "crowded rare",
+    "share past prediction",
 )  # fmt: skip
-_FALLING = ("plain gap mismatch", "log gap mismatch", "mirror mismatch", "mirror shift")
+_FALLING = (
+    "crowded common",
+    "near edit share",
+    "dependency clumping",
+    "dissent",
+    "plain gap mismatch",
+    "log gap mismatch",
+    "mirror mismatch",
+    "mirror shift",
+)
 """More of the first never makes a cell less likely a slip, and more of the second never likelier."""
 
 
@@ -70,7 +87,7 @@ class Lesson:
         return np.split(values, np.cumsum([len(each.cells) for each in self.examples])[:-1])
 
     def judge(self, hardness: np.ndarray, **settings: float) -> Judge:
-        """Each cell is kept with a chance of its `hardness` times its weight, and stands for those left out."""
+        """A cell is kept with a chance of its `hardness` times its weight, and stands for those left out."""
         rng, chances = np.random.default_rng(self.seed), np.minimum(hardness * self.weights, 1)
         kept = rng.random(len(chances)) < chances
         cells = stacked(

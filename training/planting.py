@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from oddrow.columns.base import Column
 from oddrow.columns.blanks import means_blank
+from oddrow.columns.category import Category
 from oddrow.columns.cells import Cells
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
@@ -35,6 +36,13 @@ class Planter:
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
+
+    def contradict(self, share: float, rows: np.ndarray) -> None:
+        """One category takes its values from other rows, as after a faulty join."""
+        if categories := [column for column in self.schema if isinstance(column, Category)]:
+            column = categories[self.rng.integers(len(categories))]
+            for row in self.rng.permutation(rows)[: max(1, round(share * len(rows)))].tolist():
+                any(self._apply(slips.other_row, column, row, 0) for _ in range(10))
 
     def scatter(self, share: float, rows: np.ndarray, only: Collection[Slip] = ()) -> None:
         """Slips of every sort, or `only` of some where a column has any of them, each in a row of its own."""
@@ -92,14 +100,10 @@ class Planter:
             self.cells[name] = [(rare if row in group else usual)(row) for row in range(len(self))]
         if len(rows) < 5:
             return
-        for column in [numbers[place] for place in rng.permutation(len(numbers))[: rng.integers(1, 3)]] or [
-            self._column()
-        ]:
-            ways = (
-                (slips.wrong_sign, slips.power_of_ten, slips.other_unit, slips.blanked)
-                if numbers
-                else (slips.blanked, slips.lost_marks)
-            )
+        of_numbers = numbers and rng.random() < 0.7
+        chosen = numbers if of_numbers else [column for column in self.schema if self._sort(column) == "text"]
+        ways = slips.NUMBERS_OF_A_MINORITY if of_numbers else slips.TEXTS_OF_A_MINORITY
+        for column in [chosen[place] for place in rng.permutation(len(chosen))[: rng.integers(1, 3)]]:
             slip, seed = ways[rng.integers(len(ways))], self._seed()
             for row in rows.tolist():
                 self._apply(slip, column, row, seed)

@@ -305,6 +305,18 @@ def foreign_word(place: Place) -> str:
     return f"{place.text};{word}" if any(";" in cell for cell in place.column[:50]) else word
 
 
+def own_letter(place: Place) -> str:
+    """A branch or a region has its own letter at one place of a code."""
+    at, letter = (
+        place.habit.integers(min(3, len(place.text))),
+        _pick(place.habit, "abcdefghijklmnopqrstuvwxyz"),
+    )
+    return place.text[:at] + (letter.upper() if place.text.isupper() else letter) + place.text[at + 1 :]
+
+
+NUMBERS_OF_A_MINORITY = (wrong_sign, power_of_ten, other_unit, blanked)
+TEXTS_OF_A_MINORITY = (own_letter, own_letter, own_letter, lost_marks, blanked)
+"""How a legitimate group may differ from the other rows."""
 STRANGERS: dict[str, dict[Slip, float]] = {
     "number": {near_miss: 1},
     "datetime": {odd_moment: 1},

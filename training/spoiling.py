@@ -24,14 +24,15 @@ from training.slips import CONTRADICTIONS, STRANGERS, TYPING
 
 REAL = (
     "untouched", "scattered", "habit", "scattered", "scattered", "habit", "habit", "dense", "careless",
-    "minority", "new rows", "small",
+    "minority", "minority", "new rows", "small",
 )  # fmt: skip
 SIMULATED = (
-    "scattered", "contradictions", "contradictions", "strangers", "strangers", "habit", "minority", "small",
+    "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "habit", "minority",
+    "small",
 )  # fmt: skip
 """What each table is made into. The mix is the judge's prior: how often cells are slips."""
 WHOLE = 3
-"""The first settings take all of a table's columns. The others take some, so that it is not known by heart."""
+"""The first settings take all of a table. The others take parts, so that it is not learned by heart."""
 _USUAL_ROWS, _LONG_ROWS = 3000, 20_000
 
 
@@ -95,6 +96,9 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
         planter.scatter(share(0.005, 0.04), rows, [slip for sort in STRANGERS.values() for slip in sort])
     elif setting == "contradictions":
         planter.scatter(share(0.003, 0.04), rows, CONTRADICTIONS)
+    elif setting == "bad join":
+        planter.contradict(share(0.002, 0.04), rows)
+        planter.scatter(share(0.001, 0.02), rows, CONTRADICTIONS)
     elif setting == "habit" or (setting in ("new rows", "small") and planter.rng.random() < 0.35):
         for _ in range(planter.rng.choice([1, 1, 2])):
             planter.habit(share(0.005, 0.08), rows)

@@ -13,8 +13,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from oddrow.checks.cells import forms
-from oddrow.checks.cells.witnesses.dependencies import _strengths
-from oddrow.checks.cells.witnesses.numbers import Tail, decimals, filler_likeness
+from oddrow.checks.cells.measuring import Measured
+from oddrow.checks.cells.rates import Rates
+from oddrow.checks.cells.witnesses.dependencies import strengths
+from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness
+from oddrow.checks.cells.witnesses.nodes import apart_in_node
+from oddrow.checks.cells.witnesses.numbers import widest_before
+from oddrow.checks.cells.witnesses.spread import Spread, widest_gaps
+from oddrow.detectors.auto.grid import Bins
 from training import boosting
 from training.examples import examples_of
 
@@ -41,7 +47,7 @@ def test_the_strength_of_a_dependency_is_lambda_with_a_row_of_each_group_left_ou
         len(group) - 1 for group in groups
     )
     guessed = max(Counter(np.concatenate(groups)).values()) / sum(map(len, groups))
-    assert _strengths(np.array([determinant, target]))[0][0, 1] == pytest.approx(
+    assert strengths(np.array([determinant, target]))[0][0, 1] == pytest.approx(
         (agreeing - guessed) / (1 - guessed)
     )
 
@@ -49,24 +55,61 @@ def test_the_strength_of_a_dependency_is_lambda_with_a_row_of_each_group_left_ou
 def test_a_gap_measures_the_same_whether_or_not_the_value_beyond_it_was_learned():
     values = np.sort(np.random.default_rng(0).exponential(size=300))
     far = np.array([values[-1] + 20])
-    learned, new = (Tail.of(each, np.ones(len(each), np.int64)) for each in (np.r_[values, far], values))
+    learned, new = (
+        widest_before(widest_gaps(each, np.ones(len(each), np.int64))[None], np.zeros(1, np.int64), far)[0]
+        for each in (np.r_[values, far], values)
+    )
     usual = (np.diff(values)[-20:] * np.arange(20, 0, -1)).mean()
-    assert_allclose(new.widest_before(far)[0], 20 / usual)
-    assert_allclose(learned.widest_before(far)[0], 20 / usual, rtol=0.3)
+    assert_allclose(new, 20 / usual)
+    assert_allclose(learned, 20 / usual, rtol=0.3)
+
+
+def test_negatives_mirror_the_other_values_only_if_their_sizes_are_alike():
+    sizes = np.random.default_rng(0).lognormal(3, 0.5, 4000)
+    (shift, mismatch), (_, unlike) = (
+        Spread.of(np.r_[-factor * sizes[:400], sizes[400:]], False).mirror for factor in (100, 3)
+    )
+    assert shift == pytest.approx(2, abs=0.05)
+    assert mismatch < 0.1 < 0.5 < unlike
+
+
+def test_the_gap_before_a_cell_in_its_node():
+    rng = np.random.default_rng(0)
+    grid = Bins.learn(rng.normal(size=500))
+    counts = (rng.integers(9, size=(1, grid.size)) * (rng.random(grid.size) < 0.3)).astype(np.int32)
+    rows, codes = np.arange(grid.size - 1).repeat(counts[0, :-1]), np.arange(grid.size, dtype=np.uint16)
+    low, median, high = np.quantile(rows, [0.15, 0.5, 0.85], method="inverted_cdf")
+    spread = grid.places[high] - grid.places[low] + grid.blurs[median]
+    found = apart_in_node(counts, grid, np.zeros(grid.size, np.uint32), codes)
+    for code in set(range(grid.size - 1)) - {median}:
+        path = sorted({code, *rows[(rows - median) * (code - rows) >= 0]}, reverse=bool(code < median))
+        gaps = np.abs(np.diff(grid.places[path]))
+        beyond = np.count_nonzero((rows - path[gaps.argmax() + 1]) * (code - median) >= 0)
+        expected = 1 + gaps.max() / spread, max(beyond - 0.5, 0.5) / len(rows), 1 + gaps.sum() / spread
+        assert_allclose(found[:, code], expected)
+    assert np.isnan(found[:, -1]).all()
 
 
 def test_digits():
-    assert decimals(np.array([12.0, 0.1, 113.46, -0.001, 1 / 3])).tolist() == [0, 1, 2, 3, 7]
-    assert filler_likeness(np.array([999, -99.9, 998, -9, 0, 9.9, 97.5, 100]), False).tolist() == [
-        3,
-        3,
-        2,
-        2,
-        1,
-        3,
-        0,
-        0,
-    ]
+    assert decimals(np.array([12.0, 0.1, 113.46, -0.001, 1 / 3, 1200, 0])).tolist() == [0, 1, 2, 3, 7, -2, 0]
+    likeness = {999: 3, -99.9: 3, 998: 2, 777: 2, -9: 2, 0: 1, 9.9: 3, 97.5: 0, 100: 0}
+    assert filler_likeness(np.array([*likeness]), False).tolist() == [*likeness.values()]
+
+
+def measured(columns, **measurements):
+    empty = np.full((1, len(columns)), np.nan, np.float32)
+    return Measured(np.arange(len(columns)), np.asarray(columns), {}, empty).beside(measurements)
+
+
+def test_a_cell_has_no_part_in_the_rates_that_it_is_judged_by():
+    rng = np.random.default_rng(0)
+    columns, ways, log_odds = rng.integers(3, size=60), rng.integers(2, size=60), rng.normal(size=60)
+    cells, chances = measured(columns, way=ways), 1 / (1 + np.exp(-log_odds))
+    found = Rates.of(cells, log_odds, 500, 3).measure(cells, log_odds)
+    for cell in range(60):
+        others = chances[(columns == columns[cell]) & (ways == ways[cell]) & (np.arange(60) != cell)]
+        assert found["chance of those alike"][cell] == pytest.approx((others.sum() + 0.01) / (len(others) + 1))
+        assert found["slips alike share"][cell] == pytest.approx(np.log((others @ others + 0.01) / 500))
 
 
 def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
@@ -75,21 +118,17 @@ def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
     labels = values[:, 0] * values[:, 1] > 0.2
     values[rng.random(values.shape) < 0.1] = np.nan
     model = lightgbm.train({"objective": "binary", "verbosity": -1}, lightgbm.Dataset(values, labels), 15)
-    found = boosting.as_data(model, list("abc")).log_odds(dict(zip("abc", values.T, strict=True)), 500)
+    found = boosting.as_data(model, list("abc")).log_odds(measured([0] * 500, **dict(zip("abc", values.T, strict=True))))
     assert_allclose(found, model.predict(values, raw_score=True), atol=1e-5)
 
 
 def test_training_examples_are_seeded_and_mark_the_planted_slips(example, tmp_path):
     pl.read_csv(example, infer_schema=False).head(200).write_csv(path := tmp_path / "orders.csv")
     first, second = examples_of(path, 0), examples_of(path, 0)
-    assert all(a.cells.equals(b.cells) for a, b in zip(first, second, strict=True))
-    assert {each.setting for each in first if each.cells["slip"].count()} >= {
-        "scattered",
-        "habit",
-        "dense",
-        "careless",
-    }
-    assert first[0].cells["slip"].count() == first[0].planted == 0
+    for a, b in zip(first, second, strict=True):
+        np.testing.assert_array_equal(a.cells.table, b.cells.table)
+    assert {each.setting for each in first if each.is_slip.any()} >= {"scattered", "habit", "dense", "careless"}
+    assert not first[0].is_slip.any()
 
 
 def test_the_judges_are_small():

@@ -138,27 +138,6 @@ class Schema:
                 ahead[span.start] = cells.spread(reading.ahead)
         return Parsed(Encoded(self.features, values, ahead=ahead), columns)
 
-    def replaced(self, parsed: Parsed, name: str, rows: Ints, new: Cells) -> Parsed:
-        """The batch with other cells in some rows of one column."""
-        (cells, old), reading, span = parsed.columns[name], self[name].read(new), self.spans[name]
-        values, ahead = parsed.encoded.values.copy(), dict(parsed.encoded.ahead)
-        for feature, out in zip(reading.features, values[span], strict=True):
-            out[rows] = feature
-        if reading.ahead is not None or span.start in ahead:
-            ahead[span.start] = ahead.get(span.start, np.zeros(values.shape[1])).copy()
-            ahead[span.start][rows] = 0 if reading.ahead is None else reading.ahead
-
-        def marks(before: Bools | None, after: Bools | None) -> Bools:
-            marked = np.zeros(values.shape[1], dtype=bool) if before is None else cells.spread(before).copy()
-            marked[rows] = False if after is None else after
-            return marked
-
-        text = Cells(pl.Series(cells.row_text(), dtype=pl.String).scatter(rows, new.text))
-        column = ParsedColumn(
-            text, Reading([], marks(old.blank, reading.blank), marks(old.misfit, reading.misfit))
-        )
-        return Parsed(Encoded(self.features, values, ahead=ahead), parsed.columns | {name: column})
-
     def summary(self) -> str:
         """Such as "9 columns (3 number, 5 category, 1 text)"."""
         kinds = Counter(self.kinds.values()).most_common()

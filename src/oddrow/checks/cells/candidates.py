@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import cast
 
 import numpy as np
 from rapidfuzz import process
@@ -99,7 +100,7 @@ class Proposer:
         if isinstance(column, Datetime):
             yield from _dates(column, value, text, spread)
         elif np.isnan(value):
-            yield from _unreadable_numbers(text)
+            yield from _unreadable_numbers(text, cast(Number, column).unit)
         else:
             low, high = spread.plausible
             for sort, number in _numbers(value):
@@ -116,7 +117,11 @@ class Proposer:
         targets = neighbours.vocabulary(column).targets
         if text.strip():
             for level, _, _ in process.extract(
-                text, targets, scorer=OSA.distance, score_cutoff=1 + len(text) // 4, limit=_NEAR_LEVELS + 1
+                text,
+                targets,
+                scorer=OSA.distance,
+                score_cutoff=max(len(text) // 2, 1),
+                limit=_NEAR_LEVELS + 1,
             ):
                 yield ("case or spaces" if privacy.folded(level) == privacy.folded(text) else "typo"), level
             yield from [
@@ -156,11 +161,14 @@ def _numbers(value: float) -> Iterator[tuple[str, float]]:
                 )
 
 
-def _unreadable_numbers(text: str) -> Iterator[Candidate]:
+def _unreadable_numbers(text: str, unit: str) -> Iterator[Candidate]:
     yield "sign", text.replace("-", "")
-    if re.search(r"\d", text):
+    parts = re.fullmatch(r"(\s*-?[\d.,]*\d\s*)(\D+)", text)
+    if unit and parts and OSA.distance(parts[2].lower(), unit.lower()) <= len(unit) // 3:
+        yield "stray marks", parts[1] + unit
+    elif re.search(r"\d", text):
         yield "stray marks", text.translate(_LOOKALIKES)
-        yield "stray marks", re.sub(r"([.,])[.,]+", r"\1", re.sub(r"[^\d.,-]", "", text)).rstrip(".,")
+        yield "stray marks", re.sub(r"([.,])[.,]+", r"\1", re.sub(r"[^\d.,%-]", "", text)).rstrip(".,")
         yield "stray marks", text.translate(str.maketrans(".,", ",."))
 
 

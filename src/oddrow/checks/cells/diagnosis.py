@@ -10,8 +10,8 @@ import numpy as np
 from oddrow.checks.attribution import deviation
 from oddrow.checks.cells.candidates import CAUSES
 from oddrow.checks.cells.forms import FORMS
-from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.judge import Judges, probability
+from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.repairs import Trials, compared, try_repairs
 from oddrow.checks.cells.scene import Scene, runs
 from oddrow.checks.cells.witnesses.base import Witness

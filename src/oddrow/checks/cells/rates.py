@@ -12,6 +12,11 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.core.arrays import Floats
 
+_CLEANEST = 0.01
+"""The share of rows with a slip in a usual table. A lone slip is not doubted for being in a cleaner one."""
+_FEW_ROWS = 100
+"""As if a table had so many clean rows more, so that one slip does not make a short table a dirty one."""
+
 
 class Rates(msgspec.Struct, frozen=True, eq=False):
     rows: int
@@ -43,8 +48,7 @@ class Rates(msgspec.Struct, frozen=True, eq=False):
             "column slips": np.log((in_column[2] + 0.01) / self.rows),
             "column's other slips": np.log((np.maximum(in_column[2] - alike[2], 0) + 0.01) / self.rows),
             "chance in column": (in_column[1] + 0.01) / (in_column[0] + 1),
-            "table slips": np.log((np.maximum(slips.sum() - slips - worst, 0) + 0.5) / self.rows)[
+            "table slips": np.log((slips.sum() - slips - worst) / (self.rows + _FEW_ROWS) + _CLEANEST)[
                 cells.columns
             ],
-            "worst column slips": np.log((worst + 0.5) / self.rows)[cells.columns],
         }

@@ -15,7 +15,7 @@ from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.misfits import complaints
-from oddrow.checks.wording import Statement, clipped, percent
+from oddrow.checks.wording import Statement, clipped, contrasted, percent
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.datetime import Datetime
 from oddrow.core.findings import Cause, Finding
@@ -84,9 +84,10 @@ def _with_slip(finding: Finding, statement: Statement, log_alike: float) -> Stat
 
 def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
     with_suggestion, without = _MISSPELT[finding.cause]
-    words = without if finding.suggestion is None else f'{with_suggestion} "{clipped(finding.suggestion)}"'
+    meant = finding.suggestion
+    words = without if meant is None else f'{with_suggestion} "{contrasted(meant, text)}"'
     return Statement(
-        finding.suggestion or comparison.expected, f'{finding.column} is "{clipped(text)}"', words
+        meant or comparison.expected, f'{finding.column} is "{contrasted(text, meant or "")}"', words
     )
 
 

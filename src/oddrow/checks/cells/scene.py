@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from oddrow.columns.base import Column, Measure
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Parsed, Schema
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.trees import Nodes
 

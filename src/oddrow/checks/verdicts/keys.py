@@ -17,8 +17,8 @@ from oddrow.core.findings import Cause, Finding, Findings
 Keys = NDArray[np.int64]
 Words = NDArray[np.uint64]
 
-_DROPPED_BITS = np.uint64(6)
-"""A number keeps 14 digits, since a spreadsheet rounds to 15."""
+_DROPPED_BITS = np.uint64(18)
+"""A number keeps ten digits. A spreadsheet's rounding to 15 then changes the key of 3 cells in 100,000."""
 
 
 def row_keys(rows: Rows, salt: str) -> Keys:

@@ -13,11 +13,12 @@ from oddrow.checks.cells.witnesses.base import ALL, Tally, Testimony, Witness, l
 from oddrow.checks.cells.witnesses.digits import filler_likeness
 from oddrow.checks.cells.witnesses.spread import spread_of
 from oddrow.columns.base import Measure
+from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats, Ints
 
-ORDINARY, BLANK, UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH, FIRST_FORM = range(9)
+ORDINARY, BLANK, UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH, RARE_LEVEL, FIRST_FORM = range(10)
 """The ways in which a cell can stand apart. A text's commonest forms follow, and the last is any other."""
 _FORMS = 12
 WAYS = FIRST_FORM + _FORMS + 1
@@ -30,6 +31,8 @@ _SEARCHED_CELLS = 500_000
 class Companions(Witness, frozen=True):
     bulks: dict[str, tuple[float, float]]
     forms: dict[str, Floats]
+    common: dict[str, int]
+    """Where rare levels are a minority of a category's rows: how many of its levels are not rare."""
     labels: Ints
     """For each column and way, what its rows best share: (2 x a column's place + 1 if by level) x _LABELS +
     the label. -1 where they are no minority."""
@@ -49,6 +52,7 @@ class Companions(Witness, frozen=True):
                 for c in columns
                 if not isinstance(c, Measure)
             },
+            common={c.name: n for c in columns if isinstance(c, Category) and (n := _common_levels(c))},
             labels=np.full((len(columns), WAYS), -1),
             overlaps=np.zeros((3, len(columns), WAYS)),
         )
@@ -120,8 +124,16 @@ class Companions(Witness, frozen=True):
                     self.forms[column.name], cells.scene.forms_at(column, cells.rows[own])[RUNS]
                 )
                 ways[own] = FIRST_FORM + np.where(known, places, _FORMS)
+            if column.name in self.common:
+                ways[own][values[own] >= self.common[column.name]] = RARE_LEVEL
         ways[cells.blank] = BLANK
         return ways
+
+
+def _common_levels(column: Category) -> int:
+    counts = np.array(column.counts)
+    common = counts[counts >= _SMALLEST_MINORITY]
+    return len(common) * bool(common.sum() >= (1 - _LARGEST_MINORITY) * counts.sum())
 
 
 def _levels(cells: Selection) -> Ints:

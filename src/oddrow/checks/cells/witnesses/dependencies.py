@@ -51,6 +51,8 @@ class Dependency(msgspec.Struct, frozen=True, eq=False):
     strength: float
     exceptions: float
     """The log share of rows that are outvoted."""
+    clumping: float
+    """The log of their chi-square over its degrees of freedom: near 0 if they fall at random, as slips do."""
 
 
 class Dependencies(Witness, frozen=True):
@@ -126,7 +128,7 @@ class Dependencies(Witness, frozen=True):
         return np.any([self.outvoted(scene, each) for each in strong], axis=0) if strong else None
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, votes = cells.scene, np.zeros((5, _DETERMINANTS, len(cells)))
+        scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))
         broken, led = np.zeros((2, len(cells)))
         for column, own in cells.by_column:
             rows = cells.rows[own]
@@ -137,11 +139,11 @@ class Dependencies(Witness, frozen=True):
                     each.agreeing[groups],
                     self.outvoted(scene, each)[rows],
                 )
-                votes[3, slot, own], votes[4, slot, own] = each.strength, each.exceptions
+                votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
             for each in self._led_by(column):
                 broken[own] += self.outvoted(scene, each)[rows]
                 led[own] += 1
-        size, agreeing, outvoted, strength, exceptions = votes
+        size, agreeing, outvoted, strength, exceptions, clumping = votes
         supported = (agreeing > 0) & (outvoted == 0)
         size, agreeing = size - 1, agreeing - supported
         # How surely the other rows of the group foretell this one's value.
@@ -162,6 +164,8 @@ class Dependencies(Witness, frozen=True):
             "outvoted share": np.minimum(agreeing[at] / size[at], 1),
             "dependency strength": strength[at],
             "dependency exceptions": exceptions[at],
+            "dependency clumping": clumping[at],
+            "dissent": np.log1p(size[at] - agreeing[at]) - np.log1p(size[at] * np.exp(exceptions[at])),
             "fellow dissenters": size[at] - agreeing[at],
         }  # fmt: skip
 
@@ -208,9 +212,14 @@ def _counted(sample: Scene, groups: Groups, target: Column, codes: Ints, strengt
     agreeing[pairs[winners] // len(values)] = votes[winners]
     agreeing[-1] = 0
     exceptions = log_share((groups.rows - agreeing).sum(), groups.rows.sum())
+    expected = groups.rows[:-1] * np.exp(exceptions)
+    chi_square = (((groups.rows - agreeing)[:-1] - expected) ** 2 / expected).sum()
+    clumping = np.log((chi_square + 1) / max(len(expected), 1))
     unknown = usual == (len(target.levels) if isinstance(target, Category) else np.nan)
     agreeing[(2 * agreeing <= groups.rows) | unknown] = 0
-    return Dependency(groups.name, target.name, usual, agreeing, float(strength), float(exceptions))
+    return Dependency(
+        groups.name, target.name, usual, agreeing, *map(float, (strength, exceptions, clumping))
+    )
 
 
 def strengths(codes: Ints) -> tuple[Floats, Floats]:

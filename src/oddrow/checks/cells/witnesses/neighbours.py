@@ -1,13 +1,14 @@
 """Whether a level is a slip or two away from a much commoner one, or belongs in another column."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self, cast
 
 import numpy as np
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import RARE, Testimony, Witness, log_share
@@ -15,11 +16,14 @@ from oddrow.columns import privacy
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Bools
+from oddrow.core.arrays import Bools, Floats, Ints
 
 _MOST_TARGETS = 500
-_FARTHEST = 4
+_FARTHEST = 0.5
+"""The most edits that leave a value near a level, as a share of the longer one. One edit always does."""
 _LONGEST = 200
+_PEER = 8
+"""A level is no typo of another if that is under this many times commoner, as in `columns/spelling.py`."""
 _FILLER = re.compile(
     r"\W*(x+|z+|0+|9+|tb[acd]|test|todo|none|nil|missing|unk(nown)?|n\W?[adk]|not? \w+|error|#.*|-\d+)?\W*",
     re.IGNORECASE,
@@ -31,6 +35,10 @@ class Near(NamedTuple):
 
     edits: float = np.nan
     edit_share: float = np.nan
+    matched: float = np.nan
+    """The log of how many more of the level's characters are kept than edited."""
+    isolation: float = np.nan
+    """The log of how much further the level is from the nearest other common one than from the value."""
     ratio: float = np.nan
     """The log of how many times commoner that level is."""
     only_case: float = np.nan
@@ -49,6 +57,7 @@ class Vocabulary:
         self.counts = {} if column.identifiers else {level: rows for level, rows in pairs if _is_plain(level)}
         self.targets = [level for level, rows in list(self.counts.items())[:_MOST_TARGETS] if rows > 1]
         self._rows = np.array([self.counts[level] for level in self.targets])
+        self._lengths = np.array([len(level) for level in self.targets])
         self._known: dict[str, Near] = {}
 
     def near(self, values: Sequence[str | None]) -> list[Near]:
@@ -62,35 +71,38 @@ class Vocabulary:
         self._known.update({value: near for value, near in found.items() if value in self.counts})
         return [self._known.get(value or "") or found.get(value or "", Near()) for value in values]
 
-    def _search(self, values: list[str]) -> list[Near]:
+    @cached_property
+    def _isolation(self) -> Floats:
+        """For each target, the edits to the nearest other one that has a good share of its rows."""
+        edits = _edits(self.targets, self.targets)
+        peers = (_PEER * self._rows >= self._rows[:, None]) & (edits > 0)
+        return np.where(peers, edits, _LONGEST).min(axis=1).clip(max=self._lengths)
+
+    def _search(self, values: list[str]) -> Iterator[Near]:
         ratios = np.log(self._rows / np.array([self.counts.get(value, 1) for value in values])[:, None])
-        edits = process.cdist(
-            values, self.targets, scorer=OSA.distance, processor=_folded, score_cutoff=_FARTHEST
-        )
+        edits, lengths = _edits(values, self.targets), np.array([len(value) for value in values])[:, None]
+        near = (ratios > 0) & (edits <= np.maximum(_FARTHEST * np.maximum(lengths, self._lengths), 1))
         # A level that is e times commoner is as good as half an edit nearer.
-        best = np.where((ratios > 0) & (edits <= _FARTHEST), edits - ratios / 2, np.inf).argmin(axis=1)
-        begun = np.char.startswith(np.array(self.targets)[None], np.array(values)[:, None]) & (ratios > 0)
-        result = []
+        best = np.where(near, edits - ratios / 2, np.inf).argmin(axis=1)
+        begun = (process.cdist(values, self.targets, scorer=Prefix.similarity) == lengths) & (ratios > 0)
         for place, (value, target) in enumerate(zip(values, best.tolist(), strict=True)):
-            level, distance, ratio = self.targets[target], int(edits[place, target]), ratios[place, target]
+            level, distance = self.targets[target], int(edits[place, target])
             prefix = ratios[place, begun[place].argmax()] if begun[place].any() else np.nan
-            if ratio <= 0 or distance > _FARTHEST:
-                result.append(Near(prefix=prefix))
-            else:
-                digits = re.sub(r"\d+", "0", value) == re.sub(r"\d+", "0", level)
-                result.append(
-                    Near(
-                        distance,
-                        distance / len(level),
-                        ratio,
-                        distance == 0,
-                        digits,
-                        len(value) - len(level),
-                        prefix,
-                        level,
-                    )
-                )
-        return result
+            if not near[place, target]:
+                yield Near(prefix=prefix)
+                continue
+            yield Near(
+                distance,
+                distance / len(level),
+                math.log1p(max(len(level) - 2 * distance, 0)),
+                math.log(self._isolation[target] / max(distance, 0.5)),
+                ratios[place, target],
+                distance == 0,
+                re.sub(r"\d+", "0", value) == re.sub(r"\d+", "0", level),
+                len(value) - len(level),
+                prefix,
+                level,
+            )
 
 
 class Neighbours(Witness, frozen=True):
@@ -134,7 +146,7 @@ class Neighbours(Witness, frozen=True):
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
             words.counts.get(level or "", 0) <= rare
-            and ((near.edit_share <= 1 / 3 and near.ratio > 1) or near.prefix > 2 or _is_filler(level))
+            and ((near.edit_share <= _FARTHEST and near.ratio > 1) or near.prefix > 2 or _is_filler(level))
             for level, near in zip(levels, words.near(levels), strict=True)
         ]
         return cells.spread(np.array(suspect, dtype=bool))
@@ -184,6 +196,10 @@ def _is_plain(level: str) -> bool:
 
 def _is_filler(level: str | None) -> bool:
     return level is not None and len(level) <= 20 and bool(_FILLER.fullmatch(level))
+
+
+def _edits(values: list[str], levels: list[str]) -> Ints:
+    return np.asarray(process.cdist(values, levels, scorer=OSA.distance, processor=_folded, dtype=np.int32))
 
 
 def _folded(level: str) -> str:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection, runs
-from oddrow.checks.cells.witnesses.base import Testimony
+from oddrow.checks.cells.witnesses.base import Testimony, log_share
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes
+from oddrow.detectors.auto.relations import Relation
 from oddrow.detectors.auto.trees import SPLIT, Nodes
 from oddrow.detectors.compiled import kernel
 
@@ -97,7 +98,7 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
     """Of the cells whose first feature is a relation's target or one of its terms."""
     scene, relations = cells.scene, cells.scene.conditionals.relations
     selected = {scene.feature(column): own for column, own in cells.by_column}
-    as_term, as_target = np.full((2, len(cells)), np.nan), np.full((7, len(cells)), np.nan)
+    as_term, as_target = np.full((2, len(cells)), np.nan), np.full((8, len(cells)), np.nan)
     for place, relation in enumerate(relations):
         target, residuals = len(scene.schema.features) + place, scene.coded.residuals[place]
         for own in (selected[term] for term in relation.terms.tolist() if term in selected):
@@ -114,20 +115,34 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
             distance = np.abs(residuals[rows] - median) / np.maximum(high - low, relation.finest)
             as_target[:3, run] = evidence[target][rows], tree.surprise[nodes, codes], np.log1p(distance)
             as_target[3, run] = relation.tight
-            as_target[4:, run] = apart_in_node(tree.counts, grid, nodes, codes)
+            as_target[4, run] = _share_past_prediction(scene, relation, rows, residuals[rows] - median)
+            as_target[5:, run] = apart_in_node(tree.counts, grid, nodes, codes)
     as_target[0, np.isnan(as_target[2])] = np.nan
     names = (
         "relation evidence",
         "relation surprise",
         "relation distance",
         "relation tight",
+        "share past prediction",
         "term evidence",
         "least term evidence",
     )
     yield (
         slice(None),
-        {**dict(zip(names, [*as_target[:4], *as_term], strict=True)), **_named("relation ", as_target[4:])},
+        {**dict(zip(names, [*as_target[:5], *as_term], strict=True)), **_named("relation ", as_target[5:])},
     )
+
+
+def _share_past_prediction(scene: Scene, relation: Relation, rows: Ints, errors: Floats) -> Floats:
+    """Of the target's values, on the nearer side. A prediction beyond them all says little against a cell."""
+    values, grid = (
+        scene.parsed.encoded.values[relation.target, rows],
+        scene.conditionals.grids[relation.target],
+    )
+    predicted = values * np.exp(-errors) if relation.logged[0] else values - errors
+    counts = scene.conditionals.trees[relation.target].counts[0, :-1]
+    past = np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1])
+    return log_share(past[cast(Bins, grid).edges.searchsorted(predicted, "right")], counts.sum()) + 0 * errors
 
 
 def _named(prefix: str, apart: Floats) -> dict[str, Floats]:

@@ -55,8 +55,8 @@ def widest_gaps(values: Floats, counts: Ints) -> Floats:
 def likeness(values: Floats, cuts: Ints, upper: Bools) -> Floats:
     """Whether the sorted values from each cut on, or else before it, are the others times a power of ten.
 
-    Gives the log10 of the ratio of their median sizes, and how far that of other quantiles is from the nearest
-    whole power, over the others' own spread. Zeros are left out, and signs play no part.
+    Gives the log10 of the ratio of their median sizes, and how far that of five quantiles is from the
+    nearest whole power, over the others' own spread. Zeros are left out, and signs play no part.
     """
     nonzero = values[values != 0] if values.any() else np.ones(1)
     cuts = np.append(0, (values != 0).cumsum())[cuts][..., None]
