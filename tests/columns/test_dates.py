@@ -2,12 +2,14 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
 
 import oddrow
 from oddrow.columns.cells import Cells
@@ -62,6 +64,23 @@ def test_a_typed_date_reads_back(moment, form):
 def test_other_languages_and_zones(text):
     assert parse_dates(Cells(pl.Series([text])), None).tolist() == [days(datetime(2024, 3, 3))]
     assert oddrow.schema(pl.DataFrame({"x": [text] * 3})).kinds == {"x": "datetime"}
+
+
+def test_only_days_of_the_calendar_are_dates():
+    def expected(year, month, day):
+        try:
+            return days(datetime(year, month, day))
+        except ValueError:
+            return np.nan
+
+    dates = list(product([1900, 2000, 2023, 2024], range(14), range(33)))
+    found = parse_dates(Cells(pl.Series([f"{d}/{m}/{y}" for y, m, d in dates])), "dmy")
+    assert_array_equal(found, [expected(*date) for date in dates])
+
+
+@pytest.mark.parametrize("text", ["2 juni", "1/2/inf", "1/2/2024 13:10 pm", "1/2/2024 10:60", "1/2/024"])
+def test_what_lacks_a_year_or_shows_no_time_is_no_date(text):
+    assert np.isnan(parse_dates(Cells(pl.Series([text])), "dmy")).all()
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -48,6 +48,8 @@ _PATTERN = (
     r"(?:(?:^|t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?:z|utc|gmt)?(?:(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
+_PIVOT = 50
+"""Years of two digits run from 1950 to 2049."""
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 
 
@@ -62,10 +64,11 @@ def parse_dates(cells: Cells, order: DateOrder | None, numbers: bool = False) ->
     text = cells.text.str.strip_chars()
     if numbers:
         days = _parse_numeric(text)
+    year_first = text.str.contains(r"^\d{4}-").to_numpy()
     for iso in _ISO_FORMATS:
-        if (todo := np.isnan(days) & text.str.contains(r"^\d{4}-").to_numpy()).any():
+        if (todo := np.isnan(days) & year_first).any():
             days[todo] = _days(text.filter(todo).str.to_datetime(iso, strict=False, time_unit="us"))
-    if (todo := np.isnan(days) & text.str.contains(r"\d").to_numpy()).any():
+    if np.isnan(days).any() and (todo := np.isnan(days) & text.str.contains(r"\d").to_numpy()).any():
         days[todo] = _parse_spelled(text.filter(todo), order)
     return days
 
@@ -85,43 +88,51 @@ def _parse_numeric(text: pl.Series) -> Floats:
 
 def _parse_spelled(text: pl.Series, order: DateOrder | None) -> Floats:
     fields = text.str.to_lowercase().str.replace_all(r"\s+", " ").str.extract_groups(_PATTERN).struct.unnest()
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    day = _day(pl.concat(fields.select("a", "b", "c").get_columns()), order)
+    day[(fields["a"].is_null() & fields["hour"].is_not_null()).to_numpy()] = 0
+    return np.asarray((day * SECONDS_A_DAY + _clock(fields)) / SECONDS_A_DAY)
 
-    def whole(field: pl.Expr) -> pl.Expr:
-        return field.replace(_MONTHS).cast(pl.Int64, strict=False)
 
-    def named(field: pl.Expr) -> pl.Expr:
-        return field.is_in(list(_MONTHS))
+def _day(parts: pl.Series, order: DateOrder | None) -> Floats:
+    """From the first parts of all the dates, followed by their second parts and their third."""
+    lengths, months, numbers = (
+        column.cast(pl.Float64, strict=False).to_numpy().reshape(3, -1)
+        for column in (parts.str.len_chars(), parts.replace_strict(_MONTHS, default=None), parts)
+    )
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)  # "inf" is a word.
+    named, long, two_parts = ~np.isnan(months), lengths == 4, np.isnan(lengths[2])
+    # The places of the year, the month and the day. A date without a day is on the first of its month.
+    places = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2), "ym": (0, 1, 3), "my": (1, 0, 3)}
+    cases = [
+        (two_parts & long[0] & ~named[0], "ym"),
+        (two_parts & (named[0] | long[1]), "my"),
+        (named[0], "mdy"),
+        (long[0], "ymd"),
+        (named[1], "dmy"),
+        (np.full(len(two_parts), order is not None), order or "dmy"),
+    ]
+    applies, rows = np.array([where for where, _ in cases]), np.arange(len(two_parts))
+    y, m, d = np.array([places[form] for _, form in cases])[applies.argmax(axis=0)].T
+    year, short = numbers[y, rows], lengths[y, rows] == 2
+    year = np.where(long[y, rows], year, np.where(short, year + np.where(year < _PIVOT, 2000, 1900), np.nan))
+    month = np.fmax(months, numbers)[m, rows]
+    day = np.vstack([np.where(lengths <= 2, numbers, np.nan), np.ones(len(rows))])[d, rows]
+    valid = applies.any(axis=0) & (month >= 1) & (month <= 12) & (day >= 1) & ~np.isnan(year)
+    start = np.where(valid, 12 * (year - 1970) + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    first, following = (each.astype("datetime64[D]").astype(np.float64) for each in (start, start + 1))
+    return np.where(valid & (day <= following - first), first + day - 1, np.nan)
 
-    def arranged(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-        century = pl.when(year.str.len_chars() == 4).then(0).when(year.str.len_chars() == 2)
-        full_year = whole(year) + century.then(pl.when(whole(year) < 50).then(2000).otherwise(1900))
-        return pl.format("{}-{}-{}", full_year, whole(month), day)
 
-    first = pl.lit("1")
-    orders = {"dmy": arranged(c, b, a), "mdy": arranged(c, a, b), "ymd": arranged(a, b, c)}
-    date = (
-        pl.when(a.is_null() & pl.col("hour").is_not_null()).then(pl.lit("1970-01-01"))
-        .when(c.is_null() & (a.str.len_chars() == 4) & ~named(a)).then(arranged(a, b, first))
-        .when(c.is_null() & (named(a) | (b.str.len_chars() == 4))).then(arranged(b, a, first))
-        .when(named(a)).then(orders["mdy"])
-        .when(a.str.len_chars() == 4).then(orders["ymd"])
-        .when(named(b)).then(orders["dmy"])
-        .otherwise(orders[order] if order else None)
-    )  # fmt: skip
-
-    def clock(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0).floor()
-
-    half, hour = pl.col("half"), clock("hour")
-    valid = (hour <= pl.when(half.is_null()).then(24).otherwise(12)) & (clock("minute") < 60)
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    west = pl.col("zone").str.starts_with("-").fill_null(False)
-    offset = 60 * clock("zone") + pl.when(west).then(-1).otherwise(1) * clock("zone_minute")
-    time = 60 * (60 * hour + clock("minute") - offset) + clock("second")
-    day = date.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
-    seconds = fields.select(pl.when(valid & (clock("second") <= 60)).then(day * SECONDS_A_DAY + time))
-    return np.asarray(seconds.to_series().to_numpy() / SECONDS_A_DAY)
+def _clock(fields: pl.DataFrame) -> Floats:
+    """The seconds since midnight in UTC: 0 without a time, and NaN for one that no clock shows."""
+    parts = pl.concat(fields.select("hour", "minute", "second", "zone", "zone_minute").get_columns())
+    numbers = parts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    hour, minute, second, zone, zone_minute = np.floor(np.nan_to_num(numbers)).reshape(5, -1)
+    am, pm = (fields["half"].eq_missing(half).to_numpy() for half in "ap")
+    valid = (hour <= np.where(am | pm, 12, 24)) & (minute < 60) & (second <= 60)
+    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
+    offset = 60 * zone + np.copysign(zone_minute, zone)
+    return np.where(valid, 60 * (60 * hour + minute - offset) + second, np.nan)
 
 
 def _open_to_order(cells: Cells) -> pl.Series:
