@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from typing import Any, BinaryIO
@@ -12,7 +12,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from oddrow.core.errors import OddrowError
-from oddrow.core.sheet import Formatted, Formatter
+from oddrow.core.sheet import Formatted, Layout, Sheet
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
@@ -23,6 +23,7 @@ MAX_CHARACTERS = 32_767
 _DIGITS = 15
 _PLAIN_NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _NUMBER_FORMATS: dict[object, str] = {
+    bool: '"TRUE";"TRUE";"FALSE"',  # LibreOffice would show 1 and 0.
     int: "0",
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -37,17 +38,26 @@ Cell = Formatted | str | bool | int | float | date | time | None
 
 
 class ExcelOutput:
-    def __init__(self, book: Any, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]) -> None:
-        self._book, self._name, self._names, self._formatters = book, name, schema.names, formatters
-        self._sheet = book.add_worksheet("oddrow")
-        self._styles: dict[tuple[str, bool], Any] = {}
-        self._row = 0
+    """One sheet. It starts with the columns of `sheet`, but none of its rows."""
+
+    def __init__(self, book: Any, styles: dict[tuple[str, bool], Any], name: str, sheet: Sheet) -> None:
+        self._book, self._styles, self._name = book, styles, name
+        self._names, self._formatters = sheet.cells.schema.names, sheet.formatters
+        self._sheet, self._row = book.add_worksheet(sheet.name), 0
         self._sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})
-        for position, field in enumerate(schema):
-            least = 19 if pa.types.is_timestamp(field.type) or field.name in formatters else 11
-            self._sheet.set_column(position, position, min(max(len(field.name) + 3, least), 50))
-            self._put_text(position, field.name, bold)
+        self._widths = sheet.widths
+        self._fit_widths(sheet.cells.slice(0, 0))
+        for position, name in enumerate(self._names):
+            self._put_text(position, name, bold)
+
+    def _fit_widths(self, cells: pa.RecordBatch) -> None:
+        """A number that does not fit its column is shown as ###."""
+        for position, (name, column) in enumerate(zip(self._names, cells.columns, strict=True)):
+            texts = [] if pa.types.is_floating(column.type) else as_text(column).drop_null().to_pylist()
+            least = 19 if pa.types.is_timestamp(column.type) or name in self._formatters else 11
+            width = min(max(len(name) + 3, least, *(len(text) + 2 for text in texts)), 50)
+            self._sheet.set_column(position, position, self._widths.get(name, width))
 
     def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         if self._row + cells.num_rows > MAX_ROWS:
@@ -55,6 +65,8 @@ class ExcelOutput:
                 f"{self._name}: a sheet holds at most {MAX_ROWS:,} rows. "
                 "Give --flagged-only, or write CSV or Parquet."
             )
+        if not self._row:
+            self._fit_widths(cells.slice(0, _ROWS_AT_ONCE))
         for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
             part = cells.slice(start, _ROWS_AT_ONCE)
             blamed = (
@@ -68,11 +80,17 @@ class ExcelOutput:
     def add_filter(self) -> None:
         self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
 
+    def add_drop_down(self, name: str, words: tuple[str, ...]) -> None:
+        position = self._names.index(name)
+        rule = {"validate": "list", "source": list(words), "error_message": f"Enter {' or '.join(words)}."}
+        self._sheet.data_validation(1, position, max(self._row, 1), position, rule)
+
     def _cells(self, name: str, column: pa.Array) -> list[Cell]:
         if name not in self._formatters or not arrays.is_text(arrays.value_type(column.type)):
             return _cells(column)
-        pairs = zip(self._formatters[name](column), _cells(column), strict=True)
-        return [formatted or plain for formatted, plain in pairs]
+        # What its column cannot read stays text, such as 3.5 among decimal commas.
+        pairs = zip(self._formatters[name](column), as_text(column).to_pylist(), strict=True)
+        return [formatted or text or None for formatted, text in pairs]
 
     def _style(self, cell: Cell, blamed: bool) -> Any:
         form = cell.format if isinstance(cell, Formatted) else _NUMBER_FORMATS.get(type(cell), "General")
@@ -113,17 +131,25 @@ class ExcelOutput:
 
 
 @contextmanager
-def excel_output(
-    stream: BinaryIO, schema: pa.Schema, name: str, formatters: Mapping[str, Formatter]
-) -> Iterator[ExcelOutput]:
+def excel_output(stream: BinaryIO, schema: pa.Schema, name: str, layout: Layout) -> Iterator[ExcelOutput]:
     if len(schema) > MAX_COLUMNS:
         raise OddrowError(f"{name}: a sheet holds at most {MAX_COLUMNS:,} columns. Write CSV or Parquet.")
     with tempfile.TemporaryDirectory(prefix="oddrow-") as scratch:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
-            output = ExcelOutput(book, schema, name, formatters)
+            styles: dict[tuple[str, bool], Any] = {}
+            header = pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
+            output = ExcelOutput(
+                book, styles, name, Sheet("oddrow", header, layout.formatters, layout.widths)
+            )
             yield output
             output.add_filter()
+            for column, words in layout.drop_downs.items():
+                output.add_drop_down(column, words)
+            for further in layout.further_sheets():
+                output = ExcelOutput(book, styles, name, further)
+                output.write(further.cells)
+                output.add_filter()
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
