@@ -16,6 +16,7 @@ from oddrow.columns.moving import Moving
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.encoded import Encoded, Feature
+from oddrow.core.threads import for_each
 
 
 class ParsedColumn(NamedTuple):
@@ -123,10 +124,12 @@ class Schema:
         return next((c.name for c in self.columns if isinstance(c, Text) and c.identifier), None)
 
     def parse(self, batch: pa.RecordBatch) -> Parsed:
-        values, ahead, columns = np.empty((len(self.features), len(batch))), {}, {}
-        for name, column in self._by_name.items():
-            cells = Cells.of(batch[name]).without(column.missing)
-            columns[name] = ParsedColumn(cells, column.read(cells))
+        def read(column: Column) -> ParsedColumn:
+            cells = Cells.of(batch[column.name]).without(column.missing)
+            return ParsedColumn(cells, column.read(cells))
+
+        values, ahead = np.empty((len(self.features), len(batch))), {}
+        columns = dict(zip(self._by_name, for_each(read, self._by_name.values()), strict=True))
         if self.time and self.moving and (past := columns[self.time].reading.ahead) is not None:
             later = columns[self.time].cells.spread(past != 0)
             columns |= {moving.name: columns[moving.name].moved(moving, later) for moving in self.moving}

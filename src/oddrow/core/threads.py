@@ -12,7 +12,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_FOR_COLUMNS = 4
+_MOST_FOR_LEARNING = 4
 """A quarter to a half of the work on a column holds the GIL, so more threads would only wait."""
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
 
@@ -50,7 +50,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
 @contextmanager
 def allowing(threads: int) -> Iterator[None]:
     """Let `for_each` use so many threads, however deep it is called. Elsewhere it uses one."""
-    token = _allowed.set(min(threads, _MOST_FOR_COLUMNS))
+    token = _allowed.set(min(threads, _MOST_FOR_LEARNING))
     try:
         yield
     finally:
@@ -58,7 +58,7 @@ def allowing(threads: int) -> Iterator[None]:
 
 
 def for_each(work: Callable[..., R], *items: Iterable[object]) -> list[R]:
-    """`map`, for work on each of a table's columns."""
+    """`map`, for the parts of learning: a table's columns, or blocks of its sample."""
     if _allowed.get() == 1:
         return list(map(work, *items))
     with ThreadPoolExecutor(_allowed.get()) as workers:

@@ -64,7 +64,7 @@ def survey(source: Source, settings: Settings) -> Survey:
     )
     if sample is None:
         raise OddrowError(f"{source.name} has no rows, so there is nothing to learn from.")
-    with naming(source.name), allowing(thread_count(settings.threads)):
+    with naming(source.name):
         schema = inference.infer(sample, rows, settings)
         Rules.of(schema, settings)  # A bad rule is refused before the slow work.
     if len(sample) < rows and (categories := inference.to_count(schema)):
@@ -73,6 +73,11 @@ def survey(source: Source, settings: Settings) -> Survey:
 
 
 def learn(source: Source, settings: Settings) -> Learned:
+    with allowing(thread_count(settings.threads)):
+        return _learn(source, settings)
+
+
+def _learn(source: Source, settings: Settings) -> Learned:
     detector, settings = _detector(settings), settings.for_columns(source.columns)
     schema, sample, table_rows = survey(source, settings)
     if table_rows < FEWEST_ROWS:
@@ -92,7 +97,7 @@ def learn(source: Source, settings: Settings) -> Learned:
             "`oddrow schema` shows how they were read, and --type overrides it."
         )
     # BLAS rounds differently with more threads, and they only slow down matrices this small.
-    with threadpool_limits(1, "blas"), allowing(thread_count(settings.threads)):
+    with threadpool_limits(1, "blas"):
         rng = np.random.default_rng([settings.seed or 0, FITTING])
         scorer, calibration, learned_rows = fit_calibrated(detector, encoded, rng)
     whole = scorer.score_learned(encoded) if learned_rows == table_rows else None

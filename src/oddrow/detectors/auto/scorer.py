@@ -7,6 +7,7 @@ import numpy as np
 
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Encoded
+from oddrow.core.threads import for_each
 from oddrow.detectors.auto.baselines import Baseline
 from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.comparing import Comparer
@@ -31,8 +32,8 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         self.weighting.check(len(self.views))
 
     def score(self, rows: Encoded) -> Floats:
-        starts = range(0, len(rows), _ROWS_AT_A_TIME)
-        return np.concatenate([[], *(self._score(rows.take(slice(s, s + _ROWS_AT_A_TIME))) for s in starts)])
+        parts = (rows.take(slice(s, s + _ROWS_AT_A_TIME)) for s in range(0, len(rows), _ROWS_AT_A_TIME))
+        return np.concatenate([[], *for_each(self._score, parts)])
 
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
         coded = self.conditionals.code(rows)
