@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +20,7 @@ from oddrow.columns.schema import Parsed, Schema
 from oddrow.columns.text import Text
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.findings import Cause
 from oddrow.settings import Settings
 

@@ -1,7 +1,6 @@
 """The user's rules: SQL expressions, bounds, allowed values and required cells."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice, product
 from typing import Literal, Self
 
@@ -18,6 +17,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.inference import check_names
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause, Finding, Findings
 from oddrow.detectors.base import Scorer

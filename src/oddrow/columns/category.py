@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -18,6 +17,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
 from oddrow.columns.shapes import has_shape, ruling_shape, wrong_shape
 from oddrow.columns.spelling import Speller, typos, variants
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause

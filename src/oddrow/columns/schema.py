@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.moving import Moving
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.core.threads import for_each
 

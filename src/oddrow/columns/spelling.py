@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from oddrow.columns.privacy import folded, is_contact, is_hashed
+from oddrow.core.cached import cached_property
 
 _COMMON_ROWS = 8
 _MOST_TARGETS = 500

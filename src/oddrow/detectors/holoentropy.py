@@ -1,7 +1,6 @@
 """Wu and Wang's holoentropy detectors, ITB-SP and ITB-SS: a row is odd if removing it lowers the entropy."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Literal
 
 import msgspec
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.scales import bulk, xlogx

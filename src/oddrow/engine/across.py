@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from oddrow.checks.sampled import Sampled, as_percent
 from oddrow.checks.wording import listed
 from oddrow.columns.inference import OWN_PREFIX
 from oddrow.core.alerts import Alert, AlertCheck
+from oddrow.core.cached import cached_property
 from oddrow.engine.marking import Marker
 from oddrow.model.plan import Plan
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from oddrow.columns.category import Tallies, merge_tallies, tally_columns
 from oddrow.columns.inference import check_names
 from oddrow.core.arrays import Floats
 from oddrow.core.batches import sample_positions
+from oddrow.core.cached import cached_property
 from oddrow.core.threads import in_parallel, thread_count
 from oddrow.engine.across import Across
 from oddrow.engine.adapting import adapted

@@ -1,7 +1,6 @@
 """From a batch of cells to its findings, scores and flags. Every front scores through here."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from oddrow.checks.verdicts import Moves
 from oddrow.checks.wording import Statement, Wording
 from oddrow.columns.inference import OWN_PREFIX
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.findings import Cause, Finding, Findings
 from oddrow.engine.quota import Cut
 from oddrow.model.plan import Plan

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from oddrow.core.cached import cached_property
 from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions

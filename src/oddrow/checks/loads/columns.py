@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations, islice
 
 import numpy as np
@@ -18,6 +17,7 @@ from oddrow.columns.moving import Moving
 from oddrow.columns.schema import ParsedColumn
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools
+from oddrow.core.cached import cached_property
 
 _MOST_SWAPS_TRIED = 100
 _MANY_LEVELS = 100

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -14,6 +13,7 @@ from oddrow.checks.sampled import as_percent, counted, rough
 from oddrow.columns.datetime import spell_instant
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.cached import cached_property
 
 _FEWEST_STEPS = 5
 _RECENT_DAYS = 91

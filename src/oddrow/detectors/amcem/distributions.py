@@ -5,13 +5,13 @@ So the Q-function and the log prior are both statistics times natural parameters
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Cells, Mixture, weighted_counts
 

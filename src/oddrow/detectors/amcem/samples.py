@@ -5,12 +5,13 @@ A sample is fixed by its seed and size and is drawn again when needed, which kee
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.detectors.amcem.distributions import Data, Model, expected_log_prob, q_function, take
 from oddrow.detectors.amcem.samplers import Sampler
 from oddrow.detectors.mixture import Cells

@@ -4,12 +4,12 @@ e_0 = -sum_k r_k log pi_k is the rarity of the row's class, and e_j = -sum_k r_k
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded
 from oddrow.detectors.amcem.ascent import Trace
 from oddrow.detectors.amcem.coding import MAX_LEVELS, Levels, Real

@@ -1,11 +1,11 @@
 """Choosing what a tree may split on, growing it and filling it with rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.growth import LEVEL_LEAF, grow
 from oddrow.detectors.auto.trees import SPLIT, Tree

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import msgspec
 import numpy as np
 
 from oddrow.core.arrays import Bools, Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.relations import Relation, Scaled

@@ -1,13 +1,13 @@
 """Turning a feature's values into small integers, so that every distribution over it is a table."""
 
 import math
-from functools import cached_property
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.scales import bulk

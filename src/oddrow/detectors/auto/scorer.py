@@ -1,11 +1,11 @@
 """The rank that orders all rows. Flags are the work of the checks, and lie above it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded
 from oddrow.core.threads import for_each
 from oddrow.detectors.auto.baselines import Baseline

@@ -1,12 +1,11 @@
 """One feature given the others: a small tree whose nodes are groups of comparable rows."""
 
-from functools import cached_property
-
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
 from oddrow.detectors.auto.tables import bin_tables, level_tables
 from oddrow.detectors.base import QUANTILES

@@ -1,12 +1,11 @@
 """Which visible unit each feature gets, and the way from values to cells and back."""
 
-from functools import cached_property
-
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.rbm.kernels import to_cells
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units

@@ -5,11 +5,11 @@ Throughout, `activation` is b_k + sum_i u_ik(x_i) over a row's observed cells, o
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.detectors.mixture import normalise
 from oddrow.detectors.rbm.kernels import product, sum_softplus
 from oddrow.detectors.rbm.units import Mask, Units, sigmoid

@@ -1,13 +1,14 @@
 """A trained machine, or a stack of them: free energy, embedding and blame."""
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.rbm.coding import Coding

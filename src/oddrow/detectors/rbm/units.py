@@ -1,13 +1,13 @@
 """The visible units. Given the hidden units, each cell follows an exponential family with parameter eta."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.cached import cached_property
 
 Mask = NDArray[np.bool_]
 
