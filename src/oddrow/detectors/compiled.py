@@ -2,6 +2,7 @@
 
 Every fresh install pays for compiling, so a kernel is plain loops over arrays that its caller has made. A
 call of numpy inside one costs up to two seconds, and an array of another type or layout compiles it again.
+numba's memory management is switched off, so a kernel that makes or returns an array does not compile.
 """
 
 from collections.abc import Callable
@@ -11,20 +12,19 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-_compiled = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_compiled = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """To load machine code, numba would import its whole compiler and scipy. Only its runtime is needed."""
+    """To load machine code, numba would import its whole compiler and scipy. Kernels need neither."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return super().load_overload(signature, context.subtarget(refresh=lambda: rtsys.initialize(context)))
+        return super().load_overload(signature, context.subtarget(refresh=lambda: None))
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -4,6 +4,7 @@ A missing cell enters the statistics with the expectation of T, and the prior is
 So the Q-function and the log prior are both statistics times natural parameters.
 """
 
+import math
 from collections.abc import Sequence
 
 import msgspec
@@ -84,7 +85,9 @@ class Gaussian(msgspec.Struct, tag="gaussian", frozen=True, dict=True, eq=False)
         return np.asarray(np.isnan(cells))
 
     def log_prob(self, cells: Cells) -> Floats:
-        return _quadratic(cells, self.natural)
+        log_prob = np.zeros((len(cells), len(self.mean)))
+        _quadratic(cells, self.natural, log_prob)
+        return log_prob
 
     def statistics(self, cells: Cells, resp: Floats) -> Floats:
         missing = np.isnan(cells)
@@ -133,10 +136,8 @@ def take(data: Data, rows: Ints | slice) -> Data:
 
 
 @kernel
-def _quadratic(x: Floats, coefficients: Floats) -> Floats:
-    out = np.zeros((len(x), coefficients.shape[1]))
+def _quadratic(x: Floats, coefficients: Floats, out: Floats) -> None:
     for i in range(len(x)):
-        if not np.isnan(x[i]):
+        if not math.isnan(x[i]):
             for k in range(out.shape[1]):
                 out[i, k] = coefficients[0, k] + x[i] * (coefficients[1, k] + x[i] * coefficients[2, k])
-    return out

@@ -46,8 +46,14 @@ def importance(
 
 def chain(model: Model, data: Data, size: int, rng: np.random.Generator) -> Draws:
     """Metropolis with uniform proposals. It regenerates at the likeliest class, so it needs no burn-in."""
-    tours, classes = _metropolis(model.e_step(data)[1], size, rng)
-    return Draws(tours, classes, np.ones(len(classes)))
+    resp, uniform, steps = model.e_step(data)[1], np.empty((0, 2)), -1
+    # A tour lasts 1 / p(likeliest class) steps on average. If the draws run out, it starts again with more.
+    expected = int(size * (1 / resp.max(axis=1)).sum())
+    while steps < 0:
+        uniform = np.vstack([uniform, rng.random((2 * expected, 2))])
+        tours, classes = np.empty((2, len(uniform)), np.int64)
+        steps = _metropolis(resp, resp.argmax(axis=1), size, uniform, tours, classes)
+    return Draws(tours[:steps], classes[:steps], np.ones(steps))
 
 
 def _draw(probabilities: Floats, size: int, rng: np.random.Generator) -> Ints:
@@ -60,19 +66,20 @@ def _draw(probabilities: Floats, size: int, rng: np.random.Generator) -> Ints:
 
 
 @kernel
-def _metropolis(resp: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    rows, count = resp.shape
-    homes = resp.argmax(axis=1)
-    tours, classes = [], []
-    for tour in range(size * rows):
-        row = tour % rows
+def _metropolis(resp: Floats, homes: Ints, size: int, uniform: Floats, tours: Ints, classes: Ints) -> int:
+    """The steps that all the tours took, or -1 if that is more than there are pairs of draws."""
+    step = 0
+    for tour in range(size * len(resp)):
+        row = tour % len(resp)
         state = homes[row]
         while True:
-            tours.append(tour)
-            classes.append(state)
-            proposed = int(rng.random() * count)
-            if rng.random() * resp[row, state] < resp[row, proposed]:
+            if step == len(uniform):
+                return -1
+            tours[step], classes[step] = tour, state
+            proposed = int(uniform[step, 0] * resp.shape[1])
+            if uniform[step, 1] * resp[row, state] < resp[row, proposed]:
                 state = proposed
+            step += 1
             if state == homes[row]:
                 break
-    return np.array(tours), np.array(classes)
+    return step

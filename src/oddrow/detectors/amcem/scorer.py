@@ -111,10 +111,14 @@ def _shapes(column: Categorical | Gaussian) -> list[tuple[int, ...]]:
     return [getattr(column, name).shape for name in column.__struct_fields__]
 
 
-@kernel
 def _row_dot(left: Floats, right: Floats) -> Floats:
-    out = np.zeros(len(left))
+    total = np.zeros(len(left))
+    _add_row_dot(left, right, total)
+    return total
+
+
+@kernel
+def _add_row_dot(left: Floats, right: Floats, total: Floats) -> None:
     for i in range(len(left)):
         for k in range(left.shape[1]):
-            out[i] += left[i, k] * right[i, k]
-    return out
+            total[i] += left[i, k] * right[i, k]

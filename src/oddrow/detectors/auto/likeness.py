@@ -87,7 +87,9 @@ class Likeness(msgspec.Struct, frozen=True, eq=False):
         return msgspec.structs.replace(self, values=values - (shares * values).sum(axis=1, keepdims=True))
 
     def leaves(self, inputs: Inputs) -> Leaves:
-        return _leaves(inputs, self.inputs, self.multipliers, self.cuts)
+        leaves = np.zeros((len(self.inputs), inputs.shape[1]), np.uint8)
+        _answer(inputs, self.inputs, self.multipliers, self.cuts, leaves)
+        return leaves
 
     def predict(self, inputs: Inputs) -> Floats:
         blocks = (inputs[:, first : first + _BLOCK].copy() for first in range(0, inputs.shape[1], _BLOCK))
@@ -95,10 +97,12 @@ class Likeness(msgspec.Struct, frozen=True, eq=False):
 
     def posterior(self, inputs: Inputs, targets: Floats) -> Floats:
         """The leaves' values that give k(row, examples) (K + NOISE I)^-1 targets, by conjugate gradients."""
-        leaves, width = self.leaves(inputs), self.values.shape[1]
+        leaves = self.leaves(inputs)
 
         def values(weights: Floats) -> Floats:
-            return VARIANCE / len(leaves) * _scatter(leaves, weights, width)
+            sums = np.zeros(self.values.shape)
+            _scatter(leaves, weights, sums)
+            return VARIANCE / len(leaves) * sums
 
         weights, residual = np.zeros(len(targets)), targets.copy()
         direction, size = residual, float((residual**2).sum())
@@ -136,8 +140,7 @@ def _share_of_yes(conditionals: Conditionals, asked: int, multiplier: int, cut: 
 
 
 @kernel
-def _leaves(inputs: Inputs, asked: Inputs, multipliers: Inputs, cuts: Inputs) -> Leaves:
-    leaves = np.zeros((len(asked), inputs.shape[1]), np.uint8)
+def _answer(inputs: Inputs, asked: Inputs, multipliers: Inputs, cuts: Inputs, leaves: Leaves) -> None:
     for partition in range(len(asked)):
         own = leaves[partition]
         for place in range(asked.shape[1]):
@@ -145,22 +148,23 @@ def _leaves(inputs: Inputs, asked: Inputs, multipliers: Inputs, cuts: Inputs) ->
             multiplier, cut = multipliers[partition, place], cuts[partition, place]
             for i in range(len(own)):
                 own[i] |= bit if np.uint32(cells[i] * multiplier) >= cut else np.uint8(0)
-    return leaves
 
 
-@kernel
 def _gather(leaves: Leaves, values: Floats) -> Floats:
     total = np.zeros(leaves.shape[1])
-    for partition in range(len(leaves)):
-        for i in range(len(total)):
-            total[i] += values[partition, leaves[partition, i]]
+    _add_leaves(leaves, values, total)
     return total
 
 
 @kernel
-def _scatter(leaves: Leaves, weights: Floats, width: int) -> Floats:
-    sums = np.zeros((len(leaves), width))
+def _add_leaves(leaves: Leaves, values: Floats, total: Floats) -> None:
+    for partition in range(len(leaves)):
+        for i in range(len(total)):
+            total[i] += values[partition, leaves[partition, i]]
+
+
+@kernel
+def _scatter(leaves: Leaves, weights: Floats, sums: Floats) -> None:
     for partition in range(len(leaves)):
         for i in range(len(weights)):
             sums[partition, leaves[partition, i]] += weights[i]
-    return sums
