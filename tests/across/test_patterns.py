@@ -82,8 +82,13 @@ def test_two_scales_that_a_category_accounts_for_are_no_alert(table_t):
     assert oddrow.scan(table_t).alerts.is_empty()
 
 
+@pytest.fixture(scope="module")
+def clean_model():
+    return oddrow.fit(table(0), time="date")
+
+
 @pytest.mark.parametrize("fault", ["filler", "spelling", "limit"])
-def test_score_raises_only_what_the_history_lacked(fault):
+def test_score_raises_only_what_the_history_lacked(clean_model, fault):
     load = table(1, fault)
     assert oddrow.fit(table(0, fault), time="date").score(load).alerts.is_empty()
-    assert len(oddrow.fit(table(0), time="date").score(load).alerts) == 1
+    assert len(clean_model.score(load).alerts) == 1

@@ -44,6 +44,16 @@ def office():
     return pl.DataFrame({"paid": paid, "amount": rng.lognormal(4, 0.5, 2000)})
 
 
+@pytest.fixture(scope="module")
+def office_scores(office):
+    return oddrow.scan(office).rows["score"]
+
+
+@pytest.fixture(scope="module")
+def office_model(office):
+    return oddrow.fit(office)
+
+
 @given(st.datetimes(datetime(1970, 1, 1), datetime(2049, 1, 1)), st.sampled_from(list(FORMATS)))
 def test_a_typed_date_reads_back(moment, form):
     found = parse_dates(Cells(pl.Series([moment.strftime(form)])), FORMATS[form])
@@ -84,9 +94,9 @@ def test_what_lacks_a_year_or_shows_no_time_is_no_date(text):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_every_spelling_gives_the_scores_of_real_datetimes(office, form):
+def test_every_spelling_gives_the_scores_of_real_datetimes(office, office_scores, form):
     spelled = office.with_columns(pl.col("paid").dt.to_string(form))
-    assert oddrow.scan(spelled).rows["score"].equals(oddrow.scan(office).rows["score"])
+    assert oddrow.scan(spelled).rows["score"].equals(office_scores)
 
 
 def test_an_order_that_nothing_settles_is_an_error_that_names_the_option():
@@ -106,15 +116,15 @@ def test_an_order_that_nothing_settles_is_an_error_that_names_the_option():
         ("2024-02-30 11:00", 'paid is "2024-02-30 11:00"; not a date or time'),
     ],
 )
-def test_an_odd_hour_weekday_or_instant_is_found_under_the_columns_name(office, cell, reason):
-    found = oddrow.fit(office).score(pl.DataFrame({"paid": [cell], "amount": [55.0]})).rows
+def test_an_odd_hour_weekday_or_instant_is_found_under_the_columns_name(office_model, cell, reason):
+    found = office_model.score(pl.DataFrame({"paid": [cell], "amount": [55.0]})).rows
     assert found["column"][0] == "paid"
     assert found["reason"][0].startswith(reason)
 
 
-def test_dates_after_the_training_period_are_usual(office):
+def test_dates_after_the_training_period_are_usual(office, office_model):
     later = office.with_columns(pl.col("paid") + timedelta(weeks=104))
-    found = oddrow.fit(office).score(later).rows
+    found = office_model.score(later).rows
     assert found["is_outlier"].mean() <= 0.005
     assert (found["p_value"] <= 0.01).mean() < 0.03
 

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import oddrow
+from oddrow.tables import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice", "error::RuntimeWarning")
 
@@ -70,12 +71,14 @@ def test_awkward_small_tables_are_scored(columns, method):
     assert result.explain(0)["reason"].str.len_chars().min() > 0
 
 
-def test_a_row_scores_the_same_alone_in_any_batch_and_on_any_thread(model, orders):
+def test_a_row_scores_the_same_alone_in_any_batch_and_on_any_thread(model, orders, monkeypatch):
     whole = model.score(orders, threads=1).rows
     for row in (0, 211, 540):
         assert model.score(orders[row]).rows.equals(whole[row])
-    many = model.score(pl.concat([orders] * 80), threads=2).rows
-    assert many.equals(pl.concat([whole] * 80))
+    # Two batches, each longer than the blocks that the detector scores at a time.
+    monkeypatch.setattr(limits, "BATCH_ROWS", 20_000)
+    many = model.score(pl.concat([orders] * 38), threads=2).rows
+    assert many.equals(pl.concat([whole] * 38))
 
 
 def test_a_bad_row_scores_the_same_among_ten_thousand_copies_of_itself(model, orders):
