@@ -4,12 +4,12 @@ e_0 = -sum_k r_k log pi_k is the rarity of the row's class, and e_j = -sum_k r_k
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded
 from oddrow.detectors.amcem.ascent import Trace
 from oddrow.detectors.amcem.coding import MAX_LEVELS, Levels, Real
@@ -111,10 +111,14 @@ def _shapes(column: Categorical | Gaussian) -> list[tuple[int, ...]]:
     return [getattr(column, name).shape for name in column.__struct_fields__]
 
 
-@kernel
 def _row_dot(left: Floats, right: Floats) -> Floats:
-    out = np.zeros(len(left))
+    total = np.zeros(len(left))
+    _add_row_dot(left, right, total)
+    return total
+
+
+@kernel
+def _add_row_dot(left: Floats, right: Floats, total: Floats) -> None:
     for i in range(len(left)):
         for k in range(left.shape[1]):
-            out[i] += left[i, k] * right[i, k]
-    return out
+            total[i] += left[i, k] * right[i, k]
