@@ -26,6 +26,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         return super().load_overload(signature, context.subtarget(refresh=lambda: None))
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """Code that was cached with other options would call into the memory management, and crash."""
+        return super()._index_key(signature, codegen), repr(_compiled.keywords)
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code on disk where that is possible."""
