@@ -6,6 +6,7 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,7 @@ from oddrow.checks.cells.judge import packed
 from training import judges
 from training.examples import Examples, examples_of
 
-_SIMULATED = 120
+_SIMULATED = 160
 
 
 def gathered(folder: Path, seed: int) -> list[Examples]:
@@ -22,11 +23,8 @@ def gathered(folder: Path, seed: int) -> list[Examples]:
     paths = [folder / "everyday" / f"{name}.csv.gz" for name in names]
     os.environ |= {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # The workers take a core each.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as workers:
-        return [
-            each
-            for table in workers.map(partial(examples_of, seed=seed), [*paths, *range(_SIMULATED)])
-            for each in table
-        ]
+        tables = workers.map(partial(examples_of, seed=seed), [*paths, *range(_SIMULATED)])
+        return sorted(chain.from_iterable(tables), key=lambda each: each.table)
 
 
 def main() -> None:

@@ -36,6 +36,9 @@ _SETTINGS = {
 _OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
+_OWN_ODDS = 1.5
+"""Of the untouched cells that are on the edge of being flagged, about one in five looks a real error too
+(model-labelled). So a cell's odds of being a slip are this many times those of being a planted one."""
 _BLUR, _COLUMN_BLUR = 0.1, 0.7
 """The noise that is added to measurements, in standard deviations. Those of a whole column get more."""
 _OF_COLUMNS = (
@@ -49,7 +52,8 @@ _RISING = (
     "relation distance", "node gap", "node reach", "relation node gap", "relation node reach",
     "evidence over 0.1", "evidence over 0.03", "evidence over 0.01", "evidence over 0.002", "evidence undone",
     "surprise undone", "absence", "near ratio", "filler word", "companion absent", "length short by",
-    "length over by", "spike", "near matched", "near isolation", "crowded rare",
+    "length over by", "spike", "spike over natural ones",
+    "near matched", "near isolation", "crowded rare",
     "share past prediction",
 )  # fmt: skip
 _FALLING = (
@@ -129,8 +133,9 @@ def fit(examples: list[Examples], seed: int) -> Judges:
         _with_rates(each, own, unseen[fold]) for each, own, fold in zip(examples, words, folds, strict=True)
     ]
     cells, doubted = stacked(parts), np.concatenate(words) > _CLEARED
+    weights = lesson.weights * trusted * np.where(lesson.labels, _OWN_ODDS, 1)
     habit = boosted(
-        cells, lesson.labels[doubted], (lesson.weights * trusted)[doubted], cells["first word"], cells.names,
+        cells, lesson.labels[doubted], weights[doubted], cells["first word"], cells.names,
         num_trees=60, learning_rate=0.15, max_depth=3, feature_fraction=0.6, lambda_l2=20, seed=seed,
     )  # fmt: skip
     return Judges(screen, _CLEARED, judges.slip, habit, _repair_judge(examples, judges, seed))

@@ -59,12 +59,16 @@ class Planter:
 
     def habit(self, share: float, rows: np.ndarray) -> None:
         """One column, wrong in one way in many rows. An unknown is often unknown in further columns too."""
-        chosen = self.rng.permutation(rows)[: max(2, round(share * len(rows)))]
-        if self.rng.random() < 0.2:  # One bad batch, not one bad clerk.
-            chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
         for _ in range(10):
             column, seed = self._column(), self._seed()
             slip = self._slip(column, slips.HABITS, 3)
+            # What is unknown is seldom so at random.
+            leaning = slip in slips.FILLERS and self.rng.random() < 0.4
+            chosen = (self._leaning(rows, column) if leaning else self.rng.permutation(rows))[
+                : max(2, round(share * len(rows)))
+            ]
+            if self.rng.random() < 0.15:  # One bad batch, not one bad clerk.
+                chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
             if sum(self._apply(slip, column, row, seed) for row in chosen.tolist()):
                 break
         while slip in (slips.zero, slips.number_filler, slips.nines) and self.rng.random() < 0.45:
@@ -110,6 +114,31 @@ class Planter:
                 self.truth.pop((row, column.name), None)
             for row in np.setdiff1d(rng.integers(len(self), size=rng.integers(4)), rows).tolist():
                 self._apply(slip, column, row, seed)
+
+    def credits(self, share: float) -> None:
+        """Amounts that are rightly negative, as refunds are. Some sorts of row have far more than others."""
+        amounts = [
+            c for c in self.schema if isinstance(c, Number) and len(np.unique(self._all_values(c))) > 50
+        ]
+        if amounts and len(self.schema.columns) > 1:
+            column = amounts[self.rng.integers(len(amounts))]
+            for row in self._leaning(np.arange(len(self)), column)[
+                : max(10, round(share * len(self)))
+            ].tolist():
+                self._apply(slips.wrong_sign, column, row, 0)
+                self.truth.pop((row, column.name), None)
+
+    def _leaning(self, rows: np.ndarray, column: Column) -> np.ndarray:
+        """The rows in a random order, with some values of a category, or another column, mostly early."""
+        others = [each for each in self.schema if each is not column] or [column]
+        others = [each for each in others if isinstance(each, Category)] or others
+        other = others[self.rng.integers(len(others))]
+        if isinstance(other, Number | Datetime):
+            groups = np.argsort(np.argsort(self._all_values(other))) * 5 // len(self)
+        else:
+            groups = np.unique(self.cells[other.name], return_inverse=True)[1]
+        keys = self.rng.normal(0, 2.5, groups.max() + 1)[groups[rows]] + self.rng.gumbel(size=len(rows))
+        return rows[np.argsort(-keys)]
 
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame(self.cells)

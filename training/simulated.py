@@ -25,7 +25,14 @@ class Simulation:
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
-        columns = [np.array(list(kinds)[kind]()) for kind in drawn]
+        first = (
+            [self._named(self._skewed(self.rng.integers(2, 7))), self.follower()]
+            if self.rng.random() < 0.5
+            else []
+        )
+        columns = [
+            np.array(cells) for cells in [*first, *(list(kinds)[kind]() for kind in drawn[len(first) :])]
+        ]
         for column in columns:
             column[self.rng.random(self.rows) < self.rng.choice([0, 0, 0, 0, 0, 0.03, 0.1, 0.4])] = ""
         return pl.DataFrame(dict(zip("abcdefghij", columns, strict=False)))
@@ -38,7 +45,7 @@ class Simulation:
         if not self.levels:
             return self.category()
         leader = self._one_of(self.levels)
-        size, most = self.rng.integers(2, 9), self.rng.choice([1, 1, 2, 3])
+        size, most = self.rng.integers(2, 9), self.rng.choice([1, 2, 2, 3])
         allowed = self.rng.integers(size, size=(leader.max() + 1, most))
         return self._named(
             allowed[leader, self.rng.choice(most, self.rows, p=self.rng.dirichlet([3] * most))]

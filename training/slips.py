@@ -323,7 +323,7 @@ STRANGERS: dict[str, dict[Slip, float]] = {
     "text": {foreign_word: 1},
     "digits": {foreign_word: 1},
 }
-"""Slips that only an exact structure shows. They are planted in simulated tables alone."""
+"""Slips that only an exact structure shows. Simulated tables, which have one, get more of them."""
 FILLERS = {zero, number_filler, nines, word_filler, date_filler}
 
 HABITS = FILLERS | {power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month}
@@ -345,7 +345,7 @@ _NUMBERS: dict[Slip, float] = {
     power_of_ten: 22, lost_decimal_mark: 3, other_unit: 6, wrong_sign: 8, number_filler: 10, nines: 4,
     wild_number: 4, doubled_digit: 5, dropped_digit: 4, wrong_digit: 3, swapped_digits: 4,
     letter_for_digit: 2, stray_mark: 2, decimal_comma: 1, unreadable: 3, spreadsheet_date: 1, blanked: 3,
-    other_row: 6, zero: 8, wrong_letters: 1,
+    other_row: 6, zero: 8, wrong_letters: 1, near_miss: 8,
 }  # fmt: skip
 _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,

@@ -24,7 +24,7 @@ from training.slips import CONTRADICTIONS, STRANGERS, TYPING
 
 REAL = (
     "untouched", "scattered", "habit", "scattered", "scattered", "habit", "habit", "dense", "careless",
-    "minority", "minority", "new rows", "small",
+    "minority", "minority", "credits", "new rows", "small",
 )  # fmt: skip
 SIMULATED = (
     "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "habit", "minority",
@@ -33,7 +33,7 @@ SIMULATED = (
 """What each table is made into. The mix is the judge's prior: how often cells are slips."""
 WHOLE = 3
 """The first settings take all of a table. The others take parts, so that it is not learned by heart."""
-_USUAL_ROWS, _LONG_ROWS = 3000, 20_000
+_USUAL_ROWS, _LONG_ROWS = 3000, 50_000
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,10 @@ def _batch(frame: pl.DataFrame) -> pa.RecordBatch:
 
 def _part(table: pl.DataFrame, setting: str, place: int, rng: Generator) -> pl.DataFrame:
     """Tables of all lengths from 20 rows, and of all widths from one column."""
-    rows, columns = min(len(table), _LONG_ROWS if place == 1 else _USUAL_ROWS), table.width
+    rows, columns = (
+        min(len(table), _LONG_ROWS if place < WHOLE or setting == "credits" else _USUAL_ROWS),
+        table.width,
+    )
     if place >= WHOLE:
         rows = round(rows * rng.uniform(0.4, 1))
         columns = rng.integers(1, 5) if rng.random() < 0.25 else round(columns * rng.uniform(0.5, 1))
@@ -90,6 +93,8 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
 
     if setting == "minority":
         planter.minority()
+    elif setting == "credits":
+        planter.credits(share(0.004, 0.06))
     if setting in ("dense", "careless"):
         planter.scatter(share(0.04, 0.4), rows, TYPING if setting == "careless" else ())
     elif setting == "strangers":

@@ -71,7 +71,7 @@ def _package_digest() -> str:
     """Of all that a case depends on, so that a change to the method or to the judge is never missed."""
     package = Path(oddrow.__file__).parent
     paths = sorted(
-        path for part in ("columns", "detectors", "checks") for path in (package / part).rglob("*")
+        path for part in ("columns", "detectors", "checks", "engine") for path in (package / part).rglob("*")
     )
     sources = (path.read_bytes() for path in paths if path.suffix in (".py", ".msgpack"))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]

@@ -56,7 +56,9 @@ def test_a_gap_measures_the_same_whether_or_not_the_value_beyond_it_was_learned(
     values = np.sort(np.random.default_rng(0).exponential(size=300))
     far = np.array([values[-1] + 20])
     learned, new = (
-        widest_before(widest_gaps(each, np.ones(len(each), np.int64))[None], np.zeros(1, np.int64), far)[0]
+        widest_before(widest_gaps(each, np.ones(len(each), np.int64), 600)[None], np.zeros(1, np.int64), far)[
+            0
+        ]
         for each in (np.r_[values, far], values)
     )
     usual = (np.diff(values)[-20:] * np.arange(20, 0, -1)).mean()
@@ -108,7 +110,9 @@ def test_a_cell_has_no_part_in_the_rates_that_it_is_judged_by():
     found = Rates.of(cells, log_odds, 500, 3).measure(cells, log_odds)
     for cell in range(60):
         others = chances[(columns == columns[cell]) & (ways == ways[cell]) & (np.arange(60) != cell)]
-        assert found["chance of those alike"][cell] == pytest.approx((others.sum() + 0.01) / (len(others) + 1))
+        assert found["chance of those alike"][cell] == pytest.approx(
+            (others.sum() + 0.01) / (len(others) + 1)
+        )
         assert found["slips alike share"][cell] == pytest.approx(np.log((others @ others + 0.01) / 500))
 
 
@@ -118,7 +122,9 @@ def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
     labels = values[:, 0] * values[:, 1] > 0.2
     values[rng.random(values.shape) < 0.1] = np.nan
     model = lightgbm.train({"objective": "binary", "verbosity": -1}, lightgbm.Dataset(values, labels), 15)
-    found = boosting.as_data(model, list("abc")).log_odds(measured([0] * 500, **dict(zip("abc", values.T, strict=True))))
+    found = boosting.as_data(model, list("abc")).log_odds(
+        measured([0] * 500, **dict(zip("abc", values.T, strict=True)))
+    )
     assert_allclose(found, model.predict(values, raw_score=True), atol=1e-5)
 
 
@@ -127,7 +133,12 @@ def test_training_examples_are_seeded_and_mark_the_planted_slips(example, tmp_pa
     first, second = examples_of(path, 0), examples_of(path, 0)
     for a, b in zip(first, second, strict=True):
         np.testing.assert_array_equal(a.cells.table, b.cells.table)
-    assert {each.setting for each in first if each.is_slip.any()} >= {"scattered", "habit", "dense", "careless"}
+    assert {each.setting for each in first if each.is_slip.any()} >= {
+        "scattered",
+        "habit",
+        "dense",
+        "careless",
+    }
     assert not first[0].is_slip.any()
 
 

@@ -16,13 +16,14 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.checks.marks import Marks
-from oddrow.checks.sampled import Sampled, as_percent, counted, quoted, rough
+from oddrow.checks.sampled import Sampled, as_percent, quoted, rough
 from oddrow.columns.category import Category
 from oddrow.columns.cells import Cells
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
 from oddrow.columns.schema import Parsed, Schema
 from oddrow.core.arrays import Bools, Floats
+from oddrow.core.display import counted
 
 MOST_ENTITIES = 200_000
 """Those with the most rows are ranked."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 from oddrow.checks.fingerprints import hashes, pairs_by_chance, row_hashes
 from oddrow.checks.loads.volume import Hours
 from oddrow.checks.marks import Marks
-from oddrow.checks.sampled import Sampled, as_percent, counted
+from oddrow.checks.sampled import Sampled, as_percent
 from oddrow.checks.wording import listed
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
@@ -21,6 +21,7 @@ from oddrow.columns.text import Text
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
+from oddrow.core.display import counted
 from oddrow.core.findings import Cause
 from oddrow.settings import Settings
 

@@ -10,6 +10,7 @@ from oddrow.checks.wording import clipped
 from oddrow.columns.base import Column
 from oddrow.columns.schema import Parsed, ParsedColumn, Schema
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.display import counted
 
 MOST_ROWS = 100_000
 
@@ -91,10 +92,6 @@ class Sampled:
     def columns(self, kind: type[Column] = Column) -> list[SampledColumn]:
         """The modelled columns of a kind, in the order of their names."""
         return [self[column.name] for column in self.schema.by_name if isinstance(column, kind)]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def as_percent(share: float) -> str:

@@ -29,6 +29,8 @@ class Number(Measure, frozen=True, kw_only=True):
     unit: str = ""
     unit_spellings: Units = ()
     percent: bool = False
+    clock: bool = False
+    """They are times of day such as 2359, which is next to 0."""
 
     @classmethod
     def offer(cls, sample: Sample) -> "Number | None":
@@ -48,8 +50,9 @@ class Number(Measure, frozen=True, kw_only=True):
             or _are_labels(whole_column if unit else sample, numbers)
         ):
             return None
-        kind = cls if sample.declared else Count if _are_counts(sample, numbers) else Number
-        why = kind._why(numbers)
+        clock = not sample.declared and _go_round_the_clock(sample, numbers)
+        kind = cls if sample.declared else Count if not clock and _are_counts(sample, numbers) else Number
+        why = "times of day, written as 2359" if clock else kind._why(numbers)
         if decimal == ",":
             why += ", with a decimal comma"
         why += "".join(f", or {marker}" for marker in sample.markers)
@@ -65,6 +68,7 @@ class Number(Measure, frozen=True, kw_only=True):
             unit=unit,
             unit_spellings=units,
             percent=percent,
+            clock=clock,
         )
 
     @staticmethod
@@ -73,7 +77,7 @@ class Number(Measure, frozen=True, kw_only=True):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return (Feature("number"),)
+        return (Feature("number", cyclic=self.clock),)
 
     def parse(self, cells: Cells) -> Floats:
         return parse_numbers(cells, self.decimal, self.unit_spellings)
@@ -178,6 +182,30 @@ def _may_be_numbers(sample: Sample) -> bool:
     """A quick look that spares most columns the parsing."""
     pattern = r"^[^a-z]*(?:[a-z]{1,2}[^a-z]*)?[0-9]"
     return sample.is_plain or sample.share(sample.cells.text.str.contains(pattern).to_numpy()) >= 0.5
+
+
+def _go_round_the_clock(sample: Sample, numbers: Floats) -> bool:
+    """Whether these are hours and minutes on both sides of midnight.
+
+    Of 60 different whole numbers of any other sort, about 36 end below 60, and not nine in ten.
+    """
+    with np.errstate(invalid="ignore"):
+        fit = (
+            (numbers >= 0)
+            & (numbers <= 2400)
+            & (numbers % 100 < 60)
+            & (numbers % 1 == 0)
+            & (sample.filled > 0)
+        )
+    times = numbers[fit]
+    nearly_all = min(sample.share(fit), len(times) / max(int(np.count_nonzero(sample.filled)), 1)) >= 0.9
+    return bool(
+        len(times) >= 60
+        and nearly_all
+        and times.min() < 200
+        and times.max() >= 2300
+        and np.median(times) >= 600
+    )
 
 
 def _are_labels(sample: Sample, numbers: Floats) -> bool:

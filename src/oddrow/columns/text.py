@@ -101,6 +101,9 @@ class Text(Column, frozen=True, kw_only=True):
     def show(self, part: int, value: float) -> str:
         return spell(value) if part else self.patterns[int(value)][0]
 
+    def show_range(self, part: int, low: float, high: float) -> str:
+        return super().show_range(part, self.rounded(part, low), self.rounded(part, high))
+
     def show_cell(self, part: int, value: float, text: str) -> str:
         return spell(value) if part else str(self._patterns_of(pl.Series([text]))[0])
 

@@ -1,4 +1,4 @@
-"""Keeping users' text harmless, and unmistakable, where it is displayed."""
+"""Text for display: users' own kept harmless and unmistakable, and counts in words."""
 
 import re
 from collections.abc import Callable
@@ -15,6 +15,10 @@ _UNSEEN = re.compile(
 _LETTER = r"\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RIGHT_TO_LEFT = re.compile(rf"([{_LETTER}](?:[{_LETTER}\u200c\u200d\d '.,/-]*[{_LETTER}\d])?)")
 _PASSWORD = re.compile(r"(://[^:@/]*:).*(?=@)|(password\s*=).*", re.IGNORECASE | re.DOTALL)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def inert(text: str) -> str:

@@ -18,7 +18,7 @@ class Feature(msgspec.Struct, frozen=True):
     """Binary and category: rows of the whole table at each level. A category has the largest first."""
 
     cyclic: bool = False
-    """A number that is an hour of the day, so that 24 is next to 0."""
+    """A number that is a time of day, so that its largest value is next to 0."""
 
     @property
     def levels(self) -> int:

@@ -74,15 +74,13 @@ class Summary:
     _flagged_bytes: int = 0
 
     def add(self, scored: Scored) -> None:
-        scores, blamed = (
-            scored.rows["score"].to_numpy(),
-            scored.findings.unique("row", keep="first", maintain_order=True),
-        )
+        scores = scored.rows["score"].to_numpy()
+        blamed = scored.findings[np.unique(scored.findings["row"].to_numpy(), return_index=True)[1]]
         self.rows += len(scores)
         self.flagged += len(blamed)
         self.findings += len(scored.findings)
         self.above_threshold += int((scores > self.threshold).sum())
-        self.causes.update(blamed.select("column", "cause").iter_rows())
+        self.causes.update(zip(blamed["column"].to_list(), blamed["cause"].to_list(), strict=True))
         self.groups.update(blamed["group"])
         steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
         self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
@@ -111,10 +109,10 @@ class Summary:
         rows = _rows_at(scored, places, blamed)
         best = _worth_keeping(rows, most)
         cells, rows = pick(scored.batch.cells, places[best]), rows[best]
+        self.highest = Kept(cells, rows)
         if kept:
-            cells, rows = pa.concat_batches([kept.cells, cells]), pl.concat([kept.rows, rows])
-        best = _worth_keeping(rows, most)
-        self.highest = Kept(pick(cells, best), rows[best])
+            joined = Kept.joined([kept, self.highest])
+            self.highest = joined.take(_worth_keeping(joined.rows, most))
 
     def histogram(self) -> tuple[Floats, Floats]:
         """Scores, each the middle of a narrow bin that does not span the threshold, and their rows."""
@@ -131,13 +129,17 @@ class Summary:
 
 
 def _rows_at(scored: Scored, places: Ints, blamed: pl.DataFrame) -> pl.DataFrame:
-    rows = scored.rows[places].with_columns(row=scored.first + places)
-    return rows.join(blamed.select("row", "cause", "group"), on="row", how="left", maintain_order="left")
+    """`blamed` has a line for each flagged row, in order."""
+    flagged = scored.rows["is_outlier"].to_numpy()
+    lines = pl.Series(pa.array(flagged.cumsum()[places] - 1, mask=~flagged[places]))
+    added = [blamed[name].gather(lines) for name in ("cause", "group")]
+    return scored.rows[places].hstack([pl.Series("row", scored.first + places), *added])
 
 
 def _worth_keeping(rows: pl.DataFrame, most: int) -> Ints:
+    ranked = np.lexsort((rows["row"].to_numpy(), -rows["score"].to_numpy()))
+    if len(ranked) <= most:
+        return ranked
     place = pl.int_range(pl.len())
-    ranked = rows.select("score", "row", "is_outlier", "group", place=place)
-    ranked = ranked.sort("score", "row", descending=[True, False])
     example = pl.col("is_outlier") & (place.over("group") < _KEPT_FOR_EACH_GROUP)
-    return ranked.filter((place < most) | example)["place"].to_numpy()
+    return ranked[rows["is_outlier", "group"][ranked].select((place < most) | example).to_series().to_numpy()]

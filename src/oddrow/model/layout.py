@@ -52,6 +52,7 @@ class Number(Column):
     unit: str
     unit_spellings: list[str]
     percent: bool
+    clock: bool
 
 
 class CountColumn(Number, tag="count"):

@@ -71,15 +71,15 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
 
 
 def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
-    """One tree: a misfit is a slip, and so are the oddest cells of a row with enough evidence."""
-    names = ["misfit", "blank where required", "row evidence", "marginal lead", "evidence lead"]
+    """One tree: a misfit is a slip, and so are the blamed cells of a row with enough evidence."""
+    names = ["misfit", "blank where required", "row evidence", "blame lead", "blame"]
     enough, slip, no_slip = math.log(features) + 7.5, 2.0, -9.0
     tree = [  # A measurement, its cut or a leaf's log odds, and where to go if it is not above the cut.
         (0, 0.5, 2), (-1, slip + 1, 0),
         (1, 0.5, 4), (-1, slip + 1, 0),
         (2, enough, 9),
-        (3, enough, 7), (-1, slip + 0.5, 0),
-        (4, -1e-6, 9), (-1, slip, 0),
+        (3, 0.0, 7), (-1, slip, 0),
+        (4, 10.0, 9), (-1, slip / 2, 0),
         (-1, no_slip, 0),
     ]  # fmt: skip
     nodes = [(name, low, node + 1, low) for node, (name, _, low) in enumerate(tree)]
@@ -91,11 +91,16 @@ def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
     judge = {"names": names, **{field: f"judge {field}" for field in ("roots", "nodes", "values")}}
     check = {
         "check": "slips",
-        "witnesses": [{"witness": "fit", "columns": {}}, {"witness": "context", "ragged": {}}],
+        "witnesses": [
+            {"witness": "fit", "columns": {}},
+            {"witness": "context", "ragged": {}},
+            {"witness": "blame"},
+        ],
         "judges": {"screen": judge, "cleared": -4.5, "slip": judge, "habit": None, "repair": None},
         "rates": None,
         "distance_weight": 0.25,
         "least_log_odds": -4.0,
+        "cells_pooled": 2,
         "most_pooled": 0.95,
         "most_for_spelling": 3.0,
     }
@@ -106,7 +111,7 @@ def _column_of_format_1(column: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"missing": []}
     if column["kind"] in ("number", "count"):
         unit = column["unit"].lower().removesuffix(".")
-        added |= {"markers": [], "unit_spellings": [unit] if unit else []}
+        added |= {"markers": [], "unit_spellings": [unit] if unit else [], "clock": False}
     elif column["kind"] == "datetime":
         added |= {"markers": [], "marker_day": None}
     elif column["kind"] in ("category", "binary"):

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from oddrow.checks.entities import MOST_ENTITIES
 from oddrow.checks.repeats import RepeatSearch
-from oddrow.checks.sampled import counted
 from oddrow.columns.cells import Cells
 from oddrow.columns.number import Number
 from oddrow.core.alerts import Alert
 from oddrow.core.arrays import Floats
 from oddrow.core.batches import pick
+from oddrow.core.display import counted
 from oddrow.core.findings import Cause
 from oddrow.engine.local import Run
 from oddrow.engine.summary import Summary
@@ -120,14 +120,22 @@ class Outcome:
             return pl.DataFrame()
         scorer, listed = self.run.scorer, self._listed(kept.rows)
         cells, rows = pick(kept.cells, listed["place"].to_numpy()), kept.rows[listed["place"]]
-        described = scorer.describe(scorer.score(cells), np.arange(len(cells)))
+        if not rows["is_outlier"].all():  # Only flagged rows have been put into words.
+            checked = scorer.score(cells)
+            described = scorer.describe(checked, np.arange(len(cells)))
+            rows = rows.with_columns(
+                column=pl.Series([row[0].finding.column for row in described]),
+                reason=pl.Series(
+                    [checked.with_remark(at, scorer.reason(row)) for at, row in enumerate(described)]
+                ),
+            )
         ids = {"id": pl.Series(Cells.of(cells[self.identifier]).row_text())} if self.identifier else {}
         return rows.select(*["file"] * ("file" in rows), "line" if "line" in rows else "row").with_columns(
             **ids,
             score=rows["score"],
             is_outlier=rows["is_outlier"],
-            column=pl.Series([row[0].finding.column for row in described]),
-            reason=pl.Series([scorer.reason(row) for row in described]),
+            column=rows["column"],
+            reason=rows["reason"],
             rows=listed["rows"],
         )
 

@@ -9,12 +9,13 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, ReadOptions, Table
 from oddrow.tables.decoding import Text
 from oddrow.tables.files import File
-from oddrow.tables.header import HEAD_ROWS, Row, counted, find_header, name_columns
+from oddrow.tables.header import HEAD_ROWS, Row, find_header, name_columns
 from oddrow.tables.records import Positions, Records, split_records
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}

@@ -12,10 +12,11 @@ import polars as pl
 import pyarrow as pa
 from python_calamine import CellError
 
+from oddrow.core.display import counted
 from oddrow.tables.base import Batch, ReadOptions, Table
 from oddrow.tables.files import File
 from oddrow.tables.frames import FrameTable
-from oddrow.tables.header import HEAD_ROWS, Header, Row, counted, find_header, name_columns
+from oddrow.tables.header import HEAD_ROWS, Header, Row, find_header, name_columns
 from oddrow.tables.workbook import Sheet, load_sheet
 
 

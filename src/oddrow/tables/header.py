@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from oddrow.core.cached import cached_property
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions
@@ -99,10 +100,6 @@ def name_columns(header: Header, empty: Collection[int], note: Callable[[str], N
         shown = ", ".join(invented[:3]) + (", ..." if len(invented) > 3 else "")
         note(f"{header.place}: named {counted(len(invented), 'column')} without a name {shown}.")
     return names
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.tables.files import File, reading
-from oddrow.tables.header import counted
 
 _EXTENSIONS = {
     "Parquet": (".parquet", ".pq"),

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.tables.base import ReadOptions, Table
 from oddrow.tables.files import File, reading
-from oddrow.tables.header import counted
 from oddrow.tables.listing import named_format, refuse_repeats, tables_in
 from oddrow.tables.spool import Spool
 

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from oddrow.core.display import counted
 from oddrow.tables import limits
 from oddrow.tables.base import Batch, Table
-from oddrow.tables.header import counted
 from oddrow.tables.totals import count_totals
 from oddrow.tables.units import is_units
 

@@ -12,7 +12,7 @@ from oddrow.checks.cells.measuring import Measured, measure, suspects
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
-from oddrow.checks.cells.witnesses import AnyWitness
+from oddrow.checks.cells.witnesses import AnyWitness, SavedWitness
 from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.checks.cells.witnesses.context import SUSPECT
 from oddrow.checks.wording import Statement
@@ -29,15 +29,17 @@ _CELLS_AT_A_TIME = 2_000_000
 
 
 class Slips(Check, frozen=True):
-    witnesses: list[AnyWitness]
+    witnesses: list[SavedWitness]
     judges: Judges
     rates: Rates | None
     distance_weight: float = 0.25
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
+    cells_pooled: int = 3
+    """As in total = price x quantity."""
     most_pooled: float = 0.95
-    """Two doubts together are never surer than this, since neither cell is known to be the slip."""
+    """Doubts together are never surer than this, since no one cell is known to be the slip."""
     most_for_spelling: float = 3.0
     """A stray capital or space is a sure slip but a small one, so it ranks no higher than 95%."""
 
@@ -75,19 +77,19 @@ class Slips(Check, frozen=True):
 
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
-        suspected = measure(self.witnesses, suspects(self.witnesses, scene))
-        cells, log_odds = self._judged(scene, suspected)
+        cells, log_odds = self._judged(measure(self.witnesses, suspects(self.witnesses, scene)))
         kept = log_odds > self.least_log_odds
+        doubted = cells.take(kept)
         if rows.focus:
             kept &= np.isin(cells.columns, [scene.schema.places[name] for name in rows.focus])
         cells, log_odds = cells.take(kept), log_odds[kept]
-        found = diagnosed(self.witnesses, self.judges, scene, cells, probability(log_odds), suspected)
+        found = diagnosed(self.witnesses, self.judges, scene, cells, probability(log_odds), doubted)
         log_odds = np.where(
             found["cause"] == Cause.SPELLING, np.minimum(log_odds, self.most_for_spelling), log_odds
         )
         return found.replace(confidence=probability(log_odds), score=rows.calibration.threshold + log_odds)
 
-    def _judged(self, scene: Scene, cells: Measured) -> tuple[Measured, Floats]:
+    def _judged(self, cells: Measured) -> tuple[Measured, Floats]:
         """The cells that are not cleared, and their log odds."""
         first = self.judges.first_word(cells)
         cells, first = cells.take(first > self.judges.cleared), first[first > self.judges.cleared]
@@ -97,18 +99,18 @@ class Slips(Check, frozen=True):
         return cells, self._pooled(log_odds, cells)
 
     def _pooled(self, log_odds: Floats, cells: Measured) -> Floats:
-        """Where two usual values contradict each other, one of them is a slip even if nothing tells which.
+        """Where usual values contradict each other, one of them is a slip even if nothing tells which.
 
-        So the likelier of a row's two most doubted such cells is given the chances of both.
+        So the likeliest of a row's such cells is given the chances of the few likeliest.
         """
         usual = np.flatnonzero((cells["marginal evidence"] < SUSPECT) & (cells["misfit"] == 0))
         ranked = usual[np.lexsort((-log_odds[usual], cells.rows[usual]))]
-        rows = cells.rows[ranked]
-        leads = np.flatnonzero(np.append(True, rows[1:] != rows[:-1])[:-1] & (rows[1:] == rows[:-1]))
-        first, second = ranked[leads], ranked[leads + 1]
-        both = np.minimum(probability(log_odds[first]) + probability(log_odds[second]), self.most_pooled)
+        leads = np.diff(cells.rows[ranked], prepend=-1) > 0
+        starts, row = np.flatnonzero(leads), leads.cumsum() - 1
+        counted = np.arange(len(ranked)) - starts[row] < self.cells_pooled
+        chances = np.bincount(row, probability(log_odds[ranked]) * counted).clip(1e-9, self.most_pooled)
         pooled = log_odds.copy()
-        pooled[first] = np.maximum(log_odds[first], np.log(both / (1 - both)))
+        pooled[ranked[starts]] = np.maximum(log_odds[ranked[starts]], np.log(chances / (1 - chances)))
         return pooled
 
 

@@ -22,6 +22,8 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause, Findings
 
 LIKELY = 0.5
+_GROUP = 0.8
+"""Twice the share of rows that slips are ever planted in."""
 _LONGEST_FILLER = 40
 
 
@@ -82,7 +84,9 @@ def diagnosed(
                 repair.suggestion,
                 _variant(cause, text, repair),
             )
-            if _may_change(column, cause, repair, bool(cells["misfit"][cell])):
+            if _may_change(
+                column, cause, repair, cells["misfit"][cell] > 0, cells["companion precision"][cell]
+            ):
                 found["certainty"][cell] = confidence[cell] * repair.chance
     return found
 
@@ -104,10 +108,16 @@ def _plain_causes(scene: Scene, cells: Measured, features: Ints, expected: Float
     return causes
 
 
-def _may_change(column: Column, cause: Cause, repair: Repair, misfit: bool) -> bool:
-    """An identifier is never changed to one that is merely near it, and a well-formed one not at all."""
+def _may_change(column: Column, cause: Cause, repair: Repair, misfit: bool, marked: float) -> bool:
+    """An identifier is never changed to one that is merely near it, and a well-formed one not at all.
+
+    Nor is a cell whose row has a label that is `marked`, nearly always, by cells that stand apart like it.
+    Those may be a group of their own, such as a region with its own codes.
+    """
     if repair.suggestion is None:
         return cause is Cause.FILLER
+    if marked >= _GROUP and cause is not Cause.FILLER:
+        return False
     return not column.identifies or cause is Cause.SPELLING or (repair.from_row and misfit)
 
 

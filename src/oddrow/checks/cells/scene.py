@@ -147,7 +147,7 @@ class Selection:
 
     def at(self, table: NDArray[Any]) -> NDArray[Any]:
         """The cells' entries in a table of shape (columns, rows)."""
-        return table.ravel().take(self.columns * table.shape[1] + self.rows)
+        return np.asarray(table.ravel().take(self.columns * table.shape[1] + self.rows))
 
     def of_columns(self, about: Callable[[Column], ArrayLike]) -> NDArray[Any]:
         """What is true of each cell's column. The last axis is that of the cells."""

@@ -11,13 +11,14 @@ from oddrow.checks.loads.limits import share_of
 from oddrow.checks.loads.periods import Periods
 from oddrow.checks.loads.profile import MISSED_ROWS, Level, Profile, breaches, order_share
 from oddrow.checks.loads.statistics import Statistic, Statistics, measure, unknown_levels
-from oddrow.checks.sampled import Sampled, SampledColumn, as_percent, counted, quoted, rough
+from oddrow.checks.sampled import Sampled, SampledColumn, as_percent, quoted, rough
 from oddrow.columns.category import HIDDEN, Category
 from oddrow.columns.moving import Moving
 from oddrow.columns.schema import ParsedColumn
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools
 from oddrow.core.cached import cached_property
+from oddrow.core.display import counted
 
 _MOST_SWAPS_TRIED = 100
 _MANY_LEVELS = 100

@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.loads.limits import ERRORS, WIDENING
-from oddrow.checks.sampled import as_percent, counted, rough
+from oddrow.checks.sampled import as_percent, rough
 from oddrow.columns.datetime import spell_instant
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.cached import cached_property
+from oddrow.core.display import counted
 
 _FEWEST_STEPS = 5
 _RECENT_DAYS = 91

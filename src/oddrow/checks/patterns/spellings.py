@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from oddrow.checks.sampled import Sampled, counted, quoted
+from oddrow.checks.sampled import Sampled, quoted
 from oddrow.columns.category import TRUTH, Category
 from oddrow.core.alerts import Alert, AlertCheck
+from oddrow.core.display import counted
 
 
 def spellings(sample: Sampled, fewest: float) -> Iterator[Alert]:

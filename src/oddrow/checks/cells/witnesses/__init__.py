@@ -1,7 +1,7 @@
 """The witnesses. The judge knows measurements by name, so a new one counts once it is retrained."""
 
 from oddrow.checks.cells.witnesses.companions import Companions
-from oddrow.checks.cells.witnesses.context import Context
+from oddrow.checks.cells.witnesses.context import Blame, Context
 from oddrow.checks.cells.witnesses.dependencies import Dependencies
 from oddrow.checks.cells.witnesses.fit import Fit
 from oddrow.checks.cells.witnesses.neighbours import Neighbours
@@ -10,3 +10,4 @@ from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.cells.witnesses.writing import Writing
 
 AnyWitness = Fit | Context | Numbers | Writing | Neighbours | Dependencies | Orders | Companions
+SavedWitness = AnyWitness | Blame

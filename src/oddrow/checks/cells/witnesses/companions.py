@@ -9,7 +9,9 @@ import numpy as np
 
 from oddrow.checks.cells.forms import RUNS
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
+from oddrow.checks.cells.witnesses.association import Association
 from oddrow.checks.cells.witnesses.base import ALL, Tally, Testimony, Witness, look_up
+from oddrow.checks.cells.witnesses.context import SUSPECT, evidence_by_column
 from oddrow.checks.cells.witnesses.digits import filler_likeness
 from oddrow.checks.cells.witnesses.spread import spread_of
 from oddrow.columns.base import Measure
@@ -18,7 +20,7 @@ from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats, Ints
 
-ORDINARY, BLANK, UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH, RARE_LEVEL, FIRST_FORM = range(10)
+ORDINARY, BLANK, UNREAD, ZERO, FILLER, NEGATIVE, LOW, HIGH, IN_CONTEXT, RARE_LEVEL, FIRST_FORM = range(11)
 """The ways in which a cell can stand apart. A text's commonest forms follow, and the last is any other."""
 _FORMS = 12
 WAYS = FIRST_FORM + _FORMS + 1
@@ -37,8 +39,8 @@ class Companions(Witness, frozen=True):
     """For each column and way, what its rows best share: (2 x a column's place + 1 if by level) x _LABELS +
     the label. -1 where they are no minority."""
     overlaps: Floats
-    """Shape (3, columns, WAYS): the rows that stand apart; of the other rows with the label, the share that
-    do too; and of the others that do, the share with the label."""
+    """Shape (5, columns, WAYS): the rows that stand apart; of the other rows with the label, the share that
+    do too; of the others that do, the share with the label; and the two measures of their `Association`."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
@@ -54,7 +56,7 @@ class Companions(Witness, frozen=True):
             },
             common={c.name: n for c in columns if isinstance(c, Category) and (n := _common_levels(c))},
             labels=np.full((len(columns), WAYS), -1),
-            overlaps=np.zeros((3, len(columns), WAYS)),
+            overlaps=np.zeros((5, len(columns), WAYS)),
         )
         cells = Selection(sample, np.arange(len(columns)).repeat(len(rows)), np.tile(rows, len(columns)))
         ways, levels = (each.reshape(len(columns), -1) for each in (learned._ways(cells), _levels(cells)))
@@ -63,6 +65,7 @@ class Companions(Witness, frozen=True):
         )
         totals = np.bincount(labels.ravel(), minlength=2 * _LABELS * len(columns))
         usable = (np.arange(len(totals)) % _LABELS != _LABELS - 1) & (totals < len(rows) / 2)
+        association = Association(sample, rows)
         for place, own in enumerate(ways):
             for way, count in enumerate(np.bincount(own).tolist()):
                 if _SMALLEST_MINORITY <= count <= _LARGEST_MINORITY * len(rows) and way != ORDINARY:
@@ -74,6 +77,7 @@ class Companions(Witness, frozen=True):
                         count,
                         others[best] / max(totals[found[best]] - 1, 1),
                         others[best] / (count - 1),
+                        *association.of(own == way, sample.schema.spans[columns[place].name]),
                     )
         return learned
 
@@ -81,7 +85,7 @@ class Companions(Witness, frozen=True):
         shape = (len(schema.columns), WAYS)
         if (
             self.labels.shape != shape
-            or self.overlaps.shape != (3, *shape)
+            or self.overlaps.shape != (5, *shape)
             or self.labels.max() >= 2 * _LABELS * len(schema.columns)
             or any(forms.ndim != 1 or len(forms) > _FORMS for forms in self.forms.values())
         ):
@@ -97,7 +101,7 @@ class Companions(Witness, frozen=True):
         source, label = np.divmod(labels[which], _LABELS)
         by_level, beside = source % 2 == 1, Selection(cells.scene, source // 2, cells.rows[which])
         present = np.where(by_level, _levels(beside), self._ways(beside)) == label
-        rows, precision, recall = self.overlaps[:, cells.columns[which], ways[which]]
+        rows, precision, recall, z, strength = self.overlaps[:, cells.columns[which], ways[which]]
         yield which, {
             "companion": precision * recall * present,
             "companion precision": precision * present,
@@ -105,6 +109,8 @@ class Companions(Witness, frozen=True):
             "companion absent": precision * recall * ~present,
             "companion sort": np.where(by_level, -1, np.minimum(label, FIRST_FORM)),
             "apart rows": np.log(rows),
+            "association z": np.log1p(z),
+            "association": np.log(strength + 1e-3),
         }  # fmt: skip
 
     def _ways(self, cells: Selection) -> Ints:
@@ -113,6 +119,7 @@ class Companions(Witness, frozen=True):
         )
         values, ways = cells.values, np.zeros(len(cells), np.int64)
         outside = np.flatnonzero((values < low) | (values > high))
+        ways[cells.at(cells.scene.shared(evidence_by_column)) > SUSPECT] = IN_CONTEXT
         ways[outside] = np.where(values[outside] < low[outside], LOW, HIGH)
         ways[values < 0] = NEGATIVE
         ways[outside[filler_likeness(values[outside], dates[outside] > 0) >= 2]] = FILLER

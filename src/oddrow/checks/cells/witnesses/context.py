@@ -12,6 +12,7 @@ from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
 from oddrow.columns.base import Column
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats
+from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
@@ -26,7 +27,9 @@ class Context(Witness, frozen=True):
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        highest = np.quantile(sample.shared(_by_column), 1 - np.array(_TAILS), axis=1, method="lower").T
+        highest = np.quantile(
+            sample.shared(evidence_by_column), 1 - np.array(_TAILS), axis=1, method="lower"
+        ).T
         return cls(ragged=dict(zip(sample.schema.places, map(tuple, highest.tolist()), strict=True)))
 
     def validate(self, schema: Schema) -> None:
@@ -38,12 +41,12 @@ class Context(Witness, frozen=True):
     def suspects(self, scene: Scene, column: Column) -> Bools:
         place = scene.place(column)
         return np.asarray(
-            np.maximum(scene.shared(_by_column)[place], scene.shared(_marginal)[place]) > SUSPECT
+            np.maximum(scene.shared(evidence_by_column)[place], scene.shared(_marginal)[place]) > SUSPECT
         )
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows
-        evidence, other = _own_and_other(cells, scene.shared(_by_column))
+        evidence, other = _own_and_other(cells, scene.shared(evidence_by_column))
         marginal, other_marginal = _own_and_other(cells, scene.shared(_marginal))
         yield ALL, {
             "evidence": evidence,
@@ -82,6 +85,20 @@ class Context(Witness, frozen=True):
         return own, np.where(others > 0, (own.sum(axis=1, keepdims=True) - own) / np.maximum(others, 1), own)
 
 
+class Blame(Witness, frozen=True):
+    """How much of its row's oddness goes when the cell gets its expected value.
+
+    It is what a model of format 1 blames by. It is slow, and adds too little to a trained judge.
+    """
+
+    def measure(self, cells: Selection) -> Testimony:
+        scene, (rows, places) = cells.scene, np.unique(cells.rows, return_inverse=True)
+        surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
+        table = _highest_of_each_column(scene, surprise.astype(np.float32))
+        own, other = _own_and_other(Selection(scene, cells.columns, places), table)
+        yield ALL, {"blame": own, "blame lead": own - other}
+
+
 def _own_and_other(cells: Selection, table: Table) -> tuple[Table, Table]:
     """Each cell's entry, and the highest in the rest of its row."""
     first, second = np.zeros((2, table.shape[1]), np.float32)
@@ -109,7 +126,7 @@ def _evidence(scene: Scene) -> Table:
     return evidence
 
 
-def _by_column(scene: Scene) -> Table:
+def evidence_by_column(scene: Scene) -> Table:
     """Each cell's highest evidence, in the trees of its features and of their relations."""
     evidence = scene.shared(_evidence)
     highest = _highest_of_each_column(scene, evidence)

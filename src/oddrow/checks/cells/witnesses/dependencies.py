@@ -218,7 +218,7 @@ def _counted(sample: Scene, groups: Groups, target: Column, codes: Ints, strengt
     unknown = usual == (len(target.levels) if isinstance(target, Category) else np.nan)
     agreeing[(2 * agreeing <= groups.rows) | unknown] = 0
     return Dependency(
-        groups.name, target.name, usual, agreeing, *map(float, (strength, exceptions, clumping))
+        groups.name, target.name, usual, agreeing, float(strength), float(exceptions), float(clumping)
     )
 
 

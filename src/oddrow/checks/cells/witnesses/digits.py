@@ -16,7 +16,7 @@ _ROUNDING = 1e-12
 def decimals(values: Floats) -> Ints:
     """How many decimals each value needs: 2 for 1.25, and -2 for 1,200. Zero and NaN need none."""
     needed = np.empty(len(values), np.int64)
-    _count_decimals(np.require(values, np.float64, "CW"), needed)
+    _count_decimals(np.require(values, np.float64, ["C", "W"]), needed)
     return needed
 
 

@@ -76,7 +76,7 @@ class Vocabulary:
         """For each target, the edits to the nearest other one that has a good share of its rows."""
         edits = _edits(self.targets, self.targets)
         peers = (_PEER * self._rows >= self._rows[:, None]) & (edits > 0)
-        return np.where(peers, edits, _LONGEST).min(axis=1).clip(max=self._lengths)
+        return np.asarray(np.where(peers, edits, _LONGEST).min(axis=1).clip(max=self._lengths))
 
     def _search(self, values: list[str]) -> Iterator[Near]:
         ratios = np.log(self._rows / np.array([self.counts.get(value, 1) for value in values])[:, None])

@@ -35,6 +35,7 @@ class Spreads(NamedTuple):
     rows: Floats
     dates: Bools
     knee: Floats
+    natural_spike: Floats
     mirror: Floats
     signs: Floats
     decimals: Floats
@@ -93,6 +94,7 @@ class Numbers(Witness, frozen=True):
             "same value": np.log1p(alike),
             "same value share": log_share(alike, self._spreads.rows[places]),
             "spike": spike,
+            "spike over natural ones": spike - self._spreads.natural_spike[places],
         }  # fmt: skip
 
 

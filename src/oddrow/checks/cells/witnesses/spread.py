@@ -29,12 +29,14 @@ _UNLIKE = 99.0
 _SPIKE = math.log(4)
 _SPACINGS = 20
 """A gap is compared with so many of those that lie next further in."""
+_FARTHEST_IN = 0.25
+"""A gap with a greater share of the rows beyond it sets no minority apart."""
 _WIDE = 4.0
 """In an exponential tail, one gap in fifty is this many times the usual."""
 
 
-def widest_gaps(values: Floats, counts: Ints) -> Floats:
-    """Of distinct values that rise from the median on. Shape (5, GAPS).
+def widest_gaps(values: Floats, counts: Ints, rows: int) -> Floats:
+    """Of distinct values that rise from the median of so many rows on. Shape (5, GAPS).
 
     In an exponential tail, a gap times the rows beyond it has the same distribution all the way out.
     """
@@ -44,12 +46,13 @@ def widest_gaps(values: Floats, counts: Ints) -> Floats:
     usual = (total[places] - total[first]) / np.maximum(places - first, 1)
     oddness = (spacings / np.where(usual > 0, usual, spacings / _WIDE + 1e-300))[:-1]
     kept = np.full(GAPS, len(values) - 1)
-    kept[: min(len(oddness), GAPS - 1)] = np.sort(np.argsort(-oddness, kind="stable")[: GAPS - 1])
+    outer = np.flatnonzero(beyond[:-1] <= _FARTHEST_IN * rows)
+    kept[: min(len(outer), GAPS - 1)] = np.sort(outer[np.argsort(-oddness[outer], kind="stable")[: GAPS - 1]])
     inner, distinct = values[kept], np.maximum(len(values) - 1 - kept, 1)
     # Where nothing lies further in, as in a constant column, there is only the gap itself to go by.
     usual = np.maximum(np.where(usual[kept] > 0, usual[kept], np.abs(inner) / 10), 1 / HUGE)
-    outer = np.append(values[1:], 10 * HUGE)[kept]
-    return np.array([inner, outer, beyond[kept], distinct, np.sqrt(beyond[kept] * distinct) / usual])
+    ends = np.append(values[1:], 10 * HUGE)[kept]
+    return np.array([inner, ends, beyond[kept], distinct, np.sqrt(beyond[kept] * distinct) / usual])
 
 
 def likeness(values: Floats, cuts: Ints, upper: Bools) -> Floats:
@@ -116,7 +119,10 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
         sides = ((-1, slice(middle, None, -1)), (1, slice(middle, None)))
         scales = (distinct, np.arcsinh(distinct / knee))
         gaps = np.array(
-            [[widest_gaps(sign * each[own], counts[own]) for sign, own in sides] for each in scales]
+            [
+                [widest_gaps(sign * each[own], counts[own], len(values)) for sign, own in sides]
+                for each in scales
+            ]
         )
         upper, beyond = np.array([[False], [True]]), gaps[:, :, BEYOND].astype(np.int64)
         copies = likeness(values, np.where(upper, len(values) - beyond, beyond), upper)
@@ -133,8 +139,10 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
             likeness(values, np.array([values.searchsorted(0)]), np.array([False]))[:, 0],
             repeated,
             np.log(repeated.rows * (stop - first) / (total[stop] - total[first] - repeated.rows + 1)),
-            np.bincount(np.sign(distinct).astype(np.int64) + 1, counts, 3),
-            np.bincount(decimals(distinct) + MOST_ZEROS, counts * (distinct != 0), RESOLUTIONS),
+            np.bincount(np.sign(distinct).astype(np.int64) + 1, counts, 3).astype(np.float64),
+            np.bincount(decimals(distinct) + MOST_ZEROS, counts * (distinct != 0), RESOLUTIONS).astype(
+                np.float64
+            ),
         )
 
     def quantile(self, share: float) -> float:
@@ -151,11 +159,16 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
         return -low, high
 
     @cached_property
+    def natural_spike(self) -> float:
+        """The highest of a value that is no code for missing. Prices have many, and 99 is one more."""
+        return float(self.spikes[filler_likeness(self.repeated.keys, self.dates) == 0].max(initial=0))
+
+    @cached_property
     def fillers(self) -> list[float]:
         """A minority's values that look like a code for missing, at an end of the column or in a spike."""
         keys, like = self.repeated.keys, filler_likeness(self.repeated.keys, self.dates)
         ends = (keys <= self.quantile(0.05)) | (keys >= self.quantile(0.95))
-        standing_out = (ends & (like > 0)) | ((self.spikes > _SPIKE) & (like > 1))
+        standing_out = (ends & (like > 0)) | ((self.spikes > max(_SPIKE, self.natural_spike)) & (like > 1))
         return list(keys[standing_out & (self.repeated.rows <= RARE * self.rows)])
 
     @cached_property
