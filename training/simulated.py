@@ -25,17 +25,20 @@ class Simulation:
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
-        first = (
-            [self._named(self._skewed(self.rng.integers(2, 7))), self.follower()]
-            if self.rng.random() < 0.5
-            else []
-        )
+        # Rules between a few columns are what real tables show too seldom, so most tables begin with one.
+        first = self._one_of([self.allowed_pairs, self.allowed_pairs, self.invoice_lines, list])()
         columns = [
             np.array(cells) for cells in [*first, *(list(kinds)[kind]() for kind in drawn[len(first) :])]
         ]
         for column in columns:
             column[self.rng.random(self.rows) < self.rng.choice([0, 0, 0, 0, 0, 0.03, 0.1, 0.4])] = ""
         return pl.DataFrame(dict(zip("abcdefghij", columns, strict=False)))
+
+    def allowed_pairs(self) -> list[list[str]]:
+        return [self._named(self._skewed(self.rng.integers(2, 7))), self.follower()]
+
+    def invoice_lines(self) -> list[list[str]]:
+        return [self.amount(), self._one_of([self.amount, self.count])(), self.formula()]
 
     def category(self) -> list[str]:
         return self._named(self._skewed(round(np.exp(self.rng.uniform(np.log(2), np.log(80))))))

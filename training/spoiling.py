@@ -27,8 +27,8 @@ REAL = (
     "minority", "minority", "credits", "new rows", "small",
 )  # fmt: skip
 SIMULATED = (
-    "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "habit", "minority",
-    "small",
+    "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "strangers", "habit",
+    "minority", "small",
 )  # fmt: skip
 """What each table is made into. The mix is the judge's prior: how often cells are slips."""
 WHOLE = 3
@@ -114,7 +114,7 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
 
 
 def _modelled(name: str, planter: Planter, setting: str, rng: Generator) -> Spoiled | None:
-    is_new = setting == "new rows" or (setting == "strangers" and rng.random() < 0.7)
+    is_new = setting == "new rows" or (setting == "strangers" and rng.random() < 0.5)
     # New rows are the table's last ones or random ones, and their history has no planted slips.
     order = np.arange(len(planter)) if rng.random() < 0.5 else rng.permutation(len(planter))
     learned, judged = np.split(order, [len(order) * 2 // 3]) if is_new else [rng.permutation(order)] * 2
