@@ -52,11 +52,14 @@ _RISING = (
     "relation distance", "node gap", "node reach", "relation node gap", "relation node reach",
     "evidence over 0.1", "evidence over 0.03", "evidence over 0.01", "evidence over 0.002", "evidence undone",
     "surprise undone", "absence", "near ratio", "filler word", "companion absent", "length short by",
+    "blame", "blame lead",
     "length over by", "spike", "spike over natural ones",
     "near matched", "near isolation", "crowded rare",
     "share past prediction",
 )  # fmt: skip
 _FALLING = (
+    "dependants' exceptions",
+    "dependency exceptions",
     "crowded common",
     "near edit share",
     "dependency clumping",

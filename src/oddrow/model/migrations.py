@@ -98,6 +98,8 @@ def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
         ],
         "judges": {"screen": judge, "cleared": -4.5, "slip": judge, "habit": None, "repair": None},
         "rates": None,
+        "floors": [],
+        "floor_log_odds": 0.0,
         "distance_weight": 0.25,
         "least_log_odds": -4.0,
         "cells_pooled": 2,

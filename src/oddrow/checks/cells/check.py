@@ -7,12 +7,13 @@ import numpy as np
 
 from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
+from oddrow.checks.cells.floors import FLOORS, LOG_ODDS, Floor, meets_any
 from oddrow.checks.cells.judge import Judges, probability, trained
 from oddrow.checks.cells.measuring import Measured, measure, suspects
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
-from oddrow.checks.cells.witnesses import AnyWitness, SavedWitness
+from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.checks.cells.witnesses.context import SUSPECT
 from oddrow.checks.wording import Statement
@@ -29,9 +30,11 @@ _CELLS_AT_A_TIME = 2_000_000
 
 
 class Slips(Check, frozen=True):
-    witnesses: list[SavedWitness]
+    witnesses: list[AnyWitness]
     judges: Judges
     rates: Rates | None
+    floors: tuple[Floor, ...] = FLOORS
+    floor_log_odds: float = LOG_ODDS
     distance_weight: float = 0.25
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
@@ -91,12 +94,13 @@ class Slips(Check, frozen=True):
 
     def _judged(self, cells: Measured) -> tuple[Measured, Floats]:
         """The cells that are not cleared, and their log odds."""
-        first = self.judges.first_word(cells)
-        cells, first = cells.take(first > self.judges.cleared), first[first > self.judges.cleared]
+        first, plain = self.judges.first_word(cells), meets_any(self.floors, cells)
+        doubted = plain | (first > self.judges.cleared)
+        cells, first, plain = cells.take(doubted), first[doubted], plain[doubted]
         log_odds = first + self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
         if self.rates and self.judges.habit:
             log_odds += self.judges.habit.log_odds(cells.beside(self.rates.measure(cells, first)))
-        return cells, self._pooled(log_odds, cells)
+        return cells, np.maximum(self._pooled(log_odds, cells), np.where(plain, self.floor_log_odds, -np.inf))
 
     def _pooled(self, log_odds: Floats, cells: Measured) -> Floats:
         """Where usual values contradict each other, one of them is a slip even if nothing tells which.

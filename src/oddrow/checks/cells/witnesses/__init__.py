@@ -9,5 +9,4 @@ from oddrow.checks.cells.witnesses.numbers import Numbers
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.cells.witnesses.writing import Writing
 
-AnyWitness = Fit | Context | Numbers | Writing | Neighbours | Dependencies | Orders | Companions
-SavedWitness = AnyWitness | Blame
+AnyWitness = Fit | Context | Numbers | Writing | Neighbours | Dependencies | Orders | Companions | Blame

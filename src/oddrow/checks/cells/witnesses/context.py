@@ -16,6 +16,8 @@ from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
+_BEYOND_CHANCE = 2.0
+"""About one legitimate row in thirty has so much evidence."""
 _TAILS = (0.1, 0.03, 0.01, 0.002)
 
 Table = NDArray[np.float32]
@@ -86,16 +88,20 @@ class Context(Witness, frozen=True):
 
 
 class Blame(Witness, frozen=True):
-    """How much of its row's oddness goes when the cell gets its expected value.
+    """How much of its row's oddness goes when the cell gets its expected value."""
 
-    It is what a model of format 1 blames by. It is slow, and adds too little to a trained judge.
-    """
+    @classmethod
+    def learn(cls, sample: Scene) -> Self:
+        return cls()
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, (rows, places) = cells.scene, np.unique(cells.rows, return_inverse=True)
-        surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
-        table = _highest_of_each_column(scene, surprise.astype(np.float32))
-        own, other = _own_and_other(Selection(scene, cells.columns, places), table)
+        scene, table = cells.scene, cells.scene.shared(evidence_by_column).copy()
+        # Trial repairs are slow. In a row with no more evidence than chance gives, that stands for the blame.
+        rows = np.unique(cells.rows)
+        if len(rows := rows[table[:, rows].max(axis=0) > scene.conditionals.chance + _BEYOND_CHANCE]):
+            surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
+            table[:, rows] = _highest_of_each_column(scene, surprise.astype(np.float32))
+        own, other = _own_and_other(cells, table)
         yield ALL, {"blame": own, "blame lead": own - other}
 
 

@@ -129,7 +129,7 @@ class Dependencies(Witness, frozen=True):
 
     def measure(self, cells: Selection) -> Testimony:
         scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))
-        broken, led = np.zeros((2, len(cells)))
+        (broken, led), fewest = np.zeros((2, len(cells))), np.full(len(cells), np.nan)
         for column, own in cells.by_column:
             rows = cells.rows[own]
             for slot, each in enumerate(self.of(column)[:_DETERMINANTS]):
@@ -141,7 +141,9 @@ class Dependencies(Witness, frozen=True):
                 )
                 votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
             for each in self._led_by(column):
-                broken[own] += self.outvoted(scene, each)[rows]
+                outvoted = self.outvoted(scene, each)[rows]
+                broken[own] += outvoted
+                fewest[own] = np.fmin(fewest[own], np.where(outvoted, each.exceptions, np.nan))
                 led[own] += 1
         size, agreeing, outvoted, strength, exceptions, clumping = votes
         supported = (agreeing > 0) & (outvoted == 0)
@@ -155,6 +157,7 @@ class Dependencies(Witness, frozen=True):
             "determinants": (strength > 0).sum(axis=0),
             "dependants broken": broken,
             "dependants": led,
+            "dependants' exceptions": fewest,
             "row outvoted": scene.shared(_outvoted_cells, self)[cells.rows],
         }  # fmt: skip
         which = np.flatnonzero(against.max(axis=0) > 0)
