@@ -61,7 +61,9 @@ def examined(table: Spoiled, seed: int) -> Examples:
     )
     if not is_slip.any():
         return examples
-    repaired = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(is_slip))[:_MOST_REPAIRS])
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(is_slip))
+    # Few tables have dates, so their slips go first.
+    repaired = np.sort(sorted(shuffled, key=lambda cell: columns[cell].kind() != "datetime")[:_MOST_REPAIRS])
     trials = try_repairs(witnesses, scene, cells.take(repaired), cells)
     pairs = zip(repaired[trials.cells], trials.texts, strict=True)
     right = np.array([_is_true(columns[cell], text, *truths[cell]) for cell, text in pairs])

@@ -36,7 +36,7 @@ _SETTINGS = {
 _OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
-_OWN_ODDS = 1.5
+_OWN_ODDS = 1.25
 """Of the untouched cells that are on the edge of being flagged, about one in five looks a real error too
 (model-labelled). So a cell's odds of being a slip are this many times those of being a planted one."""
 _BLUR, _COLUMN_BLUR = 0.1, 0.7

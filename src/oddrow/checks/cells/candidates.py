@@ -182,7 +182,9 @@ def _dates(column: Datetime, days: float, text: str, spread: Spread) -> Iterator
         years = [
             y
             for y in range(first, last + 2)
-            if last - first < 3 or OSA.distance(str(y), str(day.year)) == 1 or (y - day.year) % 100 == 0
+            if (last - first < 3 and y <= last)
+            or OSA.distance(str(y), str(day.year)) == 1
+            or (y - day.year) % 100 == 0
         ]
         for sort, change in [
             ("day and month", {"day": day.month, "month": day.day}),

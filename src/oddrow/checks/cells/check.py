@@ -35,7 +35,7 @@ class Slips(Check, frozen=True):
     rates: Rates | None
     floors: tuple[Floor, ...] = FLOORS
     floor_log_odds: float = LOG_ODDS
-    distance_weight: float = 0.25
+    distance_weight: float = 0.5
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""

@@ -176,7 +176,10 @@ class Dependencies(Witness, frozen=True):
 def _groups(scene: Scene, groups: Groups) -> Ints:
     column = scene.schema[groups.name]
     places, found = look_up(groups.keys, scene.values(column))
-    return np.where(found & ~scene.moved(column), places, len(groups.keys))
+    # A misspelt level is read as a near one, which is only a guess.
+    return np.where(
+        found & ~scene.moved(column) & ~scene.misfit[scene.place(column)], places, len(groups.keys)
+    )
 
 
 def _outvoted(scene: Scene, groups: Groups, dependency: Dependency) -> Bools:

@@ -30,7 +30,7 @@ def _count_decimals(values: Floats, needed: Ints) -> None:
             whole = int(size + 0.5)
             while -MOST_ZEROS < places <= 0 and whole % 10 == 0:
                 whole, places = whole // 10, places - 1
-        needed[i] = places
+        needed[i] = -MOST_ZEROS if size >= 1e15 and not places else places
 
 
 def filler_likeness(values: Floats, dates: Bools | bool) -> Floats:
