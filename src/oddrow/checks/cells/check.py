@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
-from oddrow.checks.cells.floors import FLOORS, LOG_ODDS, Floor, meets_any
+from oddrow.checks.cells.floor import FLOOR, Floor
 from oddrow.checks.cells.judge import Judges, probability, trained
 from oddrow.checks.cells.measuring import Measured, measure, suspects
 from oddrow.checks.cells.rates import Rates
@@ -33,8 +33,7 @@ class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
     rates: Rates | None
-    floors: tuple[Floor, ...] = FLOORS
-    floor_log_odds: float = LOG_ODDS
+    floor: Floor = FLOOR
     distance_weight: float = 0.5
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
     least_log_odds: float = -4.0
@@ -94,13 +93,13 @@ class Slips(Check, frozen=True):
 
     def _judged(self, cells: Measured) -> tuple[Measured, Floats]:
         """The cells that are not cleared, and their log odds."""
-        first, plain = self.judges.first_word(cells), meets_any(self.floors, cells)
+        first, plain = self.judges.first_word(cells), self.floor.holds_for(cells)
         doubted = plain | (first > self.judges.cleared)
         cells, first, plain = cells.take(doubted), first[doubted], plain[doubted]
         log_odds = first + self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
         if self.rates and self.judges.habit:
             log_odds += self.judges.habit.log_odds(cells.beside(self.rates.measure(cells, first)))
-        return cells, np.maximum(self._pooled(log_odds, cells), np.where(plain, self.floor_log_odds, -np.inf))
+        return cells, np.maximum(self._pooled(log_odds, cells), np.where(plain, self.floor.log_odds, -np.inf))
 
     def _pooled(self, log_odds: Floats, cells: Measured) -> Floats:
         """Where usual values contradict each other, one of them is a slip even if nothing tells which.

@@ -1,5 +1,6 @@
 """The judge's findings in words: the slip, the value that would fit, and what comparable rows hold."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -12,15 +13,17 @@ from oddrow.checks.cells.forms import FORMS
 from oddrow.checks.cells.measuring import Measured, measure
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
-from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
+from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies, Dependency
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.misfits import complaints
 from oddrow.checks.wording import Statement, clipped, contrasted, percent
 from oddrow.columns.base import Column, Measure
+from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
 from oddrow.core.findings import Cause, Finding
 from oddrow.detectors.base import Condition, Peers
 
+_NO_MAJORITY = math.log(0.5)
 _SLIPS = {
     Cause.SIGN: "probably with the wrong sign",
     Cause.DIGITS: "probably with a digit doubled or two swapped",
@@ -64,6 +67,13 @@ def describe(
             comparison = _out_of_order(witnesses, scene, column, finding.row)
         elif signs[cell] == "dependency":
             comparison = _outvoted(witnesses, scene, rows, finding)
+        elif (
+            signs[cell] == "context"
+            and cells["dependants broken"][cell] > 0
+            and cells["node impurity"][cell] > _NO_MAJORITY
+            and isinstance(column, Category)
+        ):
+            comparison = _out_of_place(witnesses, scene, rows, finding, comparison.expected)
         elif signs[cell] == "form" or finding.feature < 0:
             comparison = _ill_formed(column, text, cells, cell)
         yield _with_slip(finding, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell]))
@@ -116,6 +126,13 @@ def _outvoted(witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: F
             / dependencies.groups[each.determinant].rows[group]
         ),
     )
+    return _against_group(dependencies, dependency, scene, rows, finding)
+
+
+def _against_group(
+    dependencies: Dependencies, dependency: Dependency, scene: Scene, rows: Rows, finding: Finding
+) -> Statement:
+    column, row = scene.schema[finding.column], finding.row
     groups, group = dependencies.groups[dependency.determinant], dependencies.group(scene, dependency)[row]
     key, usual, agreeing = (
         float(each[group]) for each in (groups.keys, dependency.usual, dependency.agreeing)
@@ -131,6 +148,24 @@ def _outvoted(witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: F
         finding, float(scene.values(column)[row]), partial(rows.text, row), peers, odd=False
     )
     return statement._replace(peers=None) if isinstance(column, Measure) else statement
+
+
+def _out_of_place(
+    witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: Finding, expected: str
+) -> Statement:
+    """Of a level such as a flight number, which its row does not foretell, but which foretells its row."""
+    [dependencies] = (witness for witness in witnesses if isinstance(witness, Dependencies))
+    broken = [
+        each
+        for each in dependencies.led_by(scene.schema[finding.column])
+        if dependencies.outvoted(scene, each)[finding.row]
+    ]
+    dependency = min(broken, key=lambda each: each.exceptions)
+    other = _against_group(dependencies, dependency, scene, rows, finding._replace(column=dependency.target))
+    subject = f"{finding.column} is {clipped(rows.text(finding.row, finding.column).strip())}"
+    return Statement(
+        expected, subject, f"that does not go with the row, whose {other.subject}: {other.grounds}"
+    )
 
 
 def _ill_formed(column: Column, text: str, cells: Measured, cell: int) -> Statement:

@@ -106,7 +106,8 @@ class Dependencies(Witness, frozen=True):
         """Those of which it is the target."""
         return self._by_column.get((column.name, True), [])
 
-    def _led_by(self, column: Column) -> list[Dependency]:
+    def led_by(self, column: Column) -> list[Dependency]:
+        """The strong ones of which it is the determinant."""
         return [each for each in self._by_column.get((column.name, False), []) if each.strength > _STRONG]
 
     @cached_property
@@ -124,7 +125,7 @@ class Dependencies(Witness, frozen=True):
         return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
 
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        strong = [each for each in self.of(column) if each.strength > _STRONG] + self._led_by(column)
+        strong = [each for each in self.of(column) if each.strength > _STRONG] + self.led_by(column)
         return np.any([self.outvoted(scene, each) for each in strong], axis=0) if strong else None
 
     def measure(self, cells: Selection) -> Testimony:
@@ -140,7 +141,7 @@ class Dependencies(Witness, frozen=True):
                     self.outvoted(scene, each)[rows],
                 )
                 votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
-            for each in self._led_by(column):
+            for each in self.led_by(column):
                 outvoted = self.outvoted(scene, each)[rows]
                 broken[own] += outvoted
                 fewest[own] = np.fmin(fewest[own], np.where(outvoted, each.exceptions, np.nan))

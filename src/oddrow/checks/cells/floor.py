@@ -1,0 +1,55 @@
+"""Plain faults in tidy columns, which get a least confidence that is set by hand.
+
+The trees stay unsure of these, since in real tables most cells that are merely odd are right. But so few are
+this odd that each case adds under 0.02% of rows to the flags of the untouched training tables.
+"""
+
+import math
+
+import msgspec
+import numpy as np
+
+from oddrow.checks.cells.measuring import Measured
+from oddrow.checks.cells.witnesses.context import SUSPECT
+from oddrow.core.arrays import Bools
+
+Ranges = dict[str, tuple[float, float]]
+"""Of some measurements, with the ends included."""
+
+_ANY = 1e30
+_MOST_BLAMED = {"blame lead": (1e-3, _ANY)}
+_TIDY = (0, math.log1p(8))
+_NUMBER, _DATE, _LEVEL = ({"kind": kinds} for kinds in ((0, 1), (2, 2), (3, 4)))
+
+
+class Floor(msgspec.Struct, frozen=True):
+    log_odds: float
+    cases: tuple[Ranges, ...]
+
+    def holds_for(self, cells: Measured) -> Bools:
+        met = np.zeros(len(cells), dtype=bool)
+        for case in self.cases:
+            met |= np.all([(cells[n] >= low) & (cells[n] <= high) for n, (low, high) in case.items()], axis=0)
+        return met
+
+
+FLOOR = Floor(
+    0.5,
+    (
+        # A number's evidence is three times what any but one in 500 of the column's cells have.
+        _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY},
+        # So is a date's, whatever its row holds.
+        _DATE | {"marginal evidence": (25, _ANY), "column evidence 0.002": _TIDY},
+        # It is far from an exact sum or product that 97% of the rows keep.
+        _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
+                        "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},
+        # It is before a date that it follows in all but one row in 200, and that is itself ordinary.
+        _DATE | {"order larger": (1, 1), "order exceptions": (-_ANY, math.log(0.005)),
+                 "order broken": (3, _ANY), "other marginal evidence": (0, SUSPECT)},
+        # One of a dozen levels that another category foretells is five times too rare among 200 like rows.
+        _LEVEL | _MOST_BLAMED | {"distinct": (0, math.log1p(12)), "split by level": (1, 1),
+                                 "tree gain": (0.2, _ANY), "evidence": (SUSPECT, _ANY),
+                                 "absence": (math.log(5), _ANY), "node rows": (math.log(200), _ANY)},
+    ),
+)  # fmt: skip
+"""They are flagged, after all that the trees are surer of."""
