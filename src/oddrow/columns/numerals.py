@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -134,24 +135,30 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
 
 def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
-    parts = PARTS.fullmatch(like.strip())
+    before, group, old_fraction, after = _dress_of(like, mark, units)
+    size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
+    if not 1e-9 < size < 1e16 and size:
+        return "-" * bool(number < 0) + before + f"{size:.14g}".replace(".", mark) + after
+    whole, _, fraction = np.format_float_positional(size, trim="-").partition(".")
+    if group:
+        whole = f"{int(whole):,}".replace(",", group)
+    # Amounts keep their cents, but not the decimals that a slip of the mark gave them.
+    fraction = fraction.ljust(2 * (len(old_fraction) == 2 and bool(fraction or old_fraction == "00")), "0")
+    return "-" * bool(number < 0) + before + whole + mark * bool(fraction) + fraction + after
+
+
+@lru_cache(8)  # A cell's candidates are written one after another.
+def _dress_of(cell: str, mark: DecimalMark, units: Units) -> tuple[str, str, str, str]:
+    """What stands before its digits, its thousands mark, its decimals, and what stands after them."""
+    parts = PARTS.fullmatch(cell.strip())
     before, digits, _, after = parts.groups() if parts else ("",) * 4
     before, after = (re.sub("[-+()\N{MINUS SIGN}]", "", side) for side in (before, after))
     dress = re.sub(_DRESS, "", before + after).lower()
     if dress and dress not in units:
         before = after = ""
-    size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
-    if not 1e-9 < size < 1e16 and size:
-        return "-" * bool(number < 0) + before + f"{size:.14g}".replace(".", mark) + after
-    whole, _, fraction = np.format_float_positional(size, trim="-").partition(".")
-    old_whole, _, old_fraction = digits.partition(mark)
-    if group := re.search(r"\D", old_whole):
-        whole = f"{int(whole):,}".replace(",", group[0])
-    # Amounts keep their cents, but not the decimals that a slip of the mark gave them.
-    fraction = fraction.ljust(
-        len(old_fraction) * (len(old_fraction) == 2 and bool(fraction or old_fraction == "00")), "0"
-    )
-    return "-" * bool(number < 0) + before + whole + mark * bool(fraction) + fraction + after
+    whole, _, fraction = digits.partition(mark)
+    group = re.search(r"\D", whole)
+    return before, group[0] if group else "", fraction, after
 
 
 def spell(number: float) -> str:

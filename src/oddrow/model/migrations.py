@@ -30,7 +30,7 @@ def _from_format_1(document: Document) -> Document:
     if model["method"] == "rbm":
         changed["scorer"] = model["scorer"] | {"above": None}
     if model["method"] == "auto":
-        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]))
+        check, judge = _thresholds_as_a_judge(len(model["scorer"]["features"]), len(model["columns"]))
         scorer, rank = _rank_as_views(model["scorer"], arrays)
         changed |= {"scorer": scorer, "checks": [check], "calibration": calibration | {"step": 25.0}}
         arrays = arrays | judge | rank
@@ -70,7 +70,7 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
     return migrated, added | {f"rank {name}": vector for name, vector in vectors.items()}
 
 
-def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
+def _thresholds_as_a_judge(features: int, columns: int) -> tuple[dict[str, Any], Arrays]:
     """One tree: a misfit is a slip, and so are the blamed cells of a row with enough evidence."""
     names = ["misfit", "blank where required", "row evidence", "blame lead", "blame"]
     enough, slip, no_slip = math.log(features) + 7.5, 2.0, -9.0
@@ -100,6 +100,7 @@ def _thresholds_as_a_judge(features: int) -> tuple[dict[str, Any], Arrays]:
         "rates": None,
         "floor": {"log_odds": 0.0, "cases": []},
         "distance_weight": 0.25,
+        "widest": columns,
         "least_log_odds": -4.0,
         "cells_pooled": 2,
         "most_pooled": 0.95,

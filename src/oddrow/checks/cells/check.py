@@ -1,5 +1,6 @@
 """The check itself: screen the cells, measure them, judge them, and name the slips."""
 
+import math
 from collections.abc import Iterator
 from typing import Self, cast, get_args
 
@@ -36,6 +37,8 @@ class Slips(Check, frozen=True):
     floor: Floor = FLOOR
     distance_weight: float = 0.5
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
+    widest: int = 30
+    """The most columns of a training table. In a wider one, a row's chance of a slip is spread thinner."""
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
     cells_pooled: int = 3
@@ -80,6 +83,7 @@ class Slips(Check, frozen=True):
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
         cells, log_odds = self._judged(measure(self.witnesses, suspects(self.witnesses, scene)))
+        log_odds -= math.log(max(len(rows.schema.columns) / self.widest, 1))
         kept = log_odds > self.least_log_odds
         doubted = cells.take(kept)
         if rows.focus:

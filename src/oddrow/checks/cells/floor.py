@@ -46,10 +46,12 @@ FLOOR = Floor(
         # It is before a date that it follows in all but one row in 200, and that is itself ordinary.
         _DATE | {"order larger": (1, 1), "order exceptions": (-_ANY, math.log(0.005)),
                  "order broken": (3, _ANY), "other marginal evidence": (0, SUSPECT)},
-        # One of a dozen levels that another category foretells is five times too rare among 200 like rows.
+        # One of a dozen levels that another category foretells is five times too rare among 200 like rows,
+        # most of which have one other level.
         _LEVEL | _MOST_BLAMED | {"distinct": (0, math.log1p(12)), "split by level": (1, 1),
                                  "tree gain": (0.2, _ANY), "evidence": (SUSPECT, _ANY),
-                                 "absence": (math.log(5), _ANY), "node rows": (math.log(200), _ANY)},
+                                 "absence": (math.log(5), _ANY), "node rows": (math.log(200), _ANY),
+                                 "node impurity": (-_ANY, math.log(0.5))},
     ),
 )  # fmt: skip
 """They are flagged, after all that the trees are surer of."""

@@ -160,7 +160,7 @@ def _out_of_place(
         for each in dependencies.led_by(scene.schema[finding.column])
         if dependencies.outvoted(scene, each)[finding.row]
     ]
-    dependency = min(broken, key=lambda each: each.exceptions)
+    dependency = max(broken, key=lambda each: each.agreeing[dependencies.group(scene, each)[finding.row]])
     other = _against_group(dependencies, dependency, scene, rows, finding._replace(column=dependency.target))
     subject = f"{finding.column} is {clipped(rows.text(finding.row, finding.column).strip())}"
     return Statement(

@@ -141,7 +141,7 @@ class Neighbours(Witness, frozen=True):
         if not isinstance(column, Category) or column.name not in self.crowding:
             return None
         words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
-        if cells.index is None or len(cells.values) > len(scene):
+        if cells.index is None or len(cells.values) > max(len(scene), _MOST_TARGETS):
             cells = cells.distinct()
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
@@ -161,7 +161,7 @@ class Neighbours(Witness, frozen=True):
             levels = column.spellings(distinct) if isinstance(column, Category) else distinct.text.to_list()
             owners = self._owners(cells.scene.schema)
             elsewhere = [
-                max((rows for name, rows in owners.get(level or "", ()) if name != column.name), default=0)
+                next((rows for rows, name in owners.get(level or "", ()) if name != column.name), 0)
                 for level in levels
             ]
             measured = {
@@ -177,17 +177,19 @@ class Neighbours(Witness, frozen=True):
                 yield which, dict(zip(crowding, self.crowding[column.name], strict=True))
             yield which, {name: distinct.spread(each) for name, each in measured.items()}
 
-    def _owners(self, schema: Schema) -> dict[str, list[tuple[str, int]]]:
-        """For each level, the categories that have it and its rows there."""
+    def _owners(self, schema: Schema) -> dict[str, list[tuple[int, str]]]:
+        """For each level, its rows in the two categories that have most of it."""
         if "owners" not in self.__dict__:
-            owners: dict[str, list[tuple[str, int]]] = {}
+            owners: dict[str, list[tuple[int, str]]] = {}
             for column in schema.by_name:
                 for level, rows in (
                     self.vocabulary(column).counts.items() if isinstance(column, Category) else ()
                 ):
-                    owners.setdefault(level, []).append((column.name, rows))
-            self.__dict__["owners"] = owners
-        return cast(dict[str, list[tuple[str, int]]], self.__dict__["owners"])
+                    owners.setdefault(level, []).append((rows, column.name))
+            self.__dict__["owners"] = {
+                level: sorted(each, reverse=True)[:2] for level, each in owners.items()
+            }
+        return cast(dict[str, list[tuple[int, str]]], self.__dict__["owners"])
 
 
 def _is_plain(level: str) -> bool:

@@ -1,6 +1,6 @@
 """A number or an instant against its column: its distance, the gaps before it, and its digits."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from oddrow.checks.cells.witnesses.spread import (
 )
 from oddrow.columns.base import Column
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.threads import for_each
 
 _MARKS = [int(np.abs(SHARES - share).argmin()) for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)]
 _MEDIAN = 3
@@ -48,7 +49,8 @@ class Numbers(Witness, frozen=True):
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        spreads = {c.name: sample.shared(spread_of, c.name) for c in sample.schema.by_name if is_quantity(c)}
+        names = [column.name for column in sample.schema.by_name if is_quantity(column)]
+        spreads = dict(zip(names, for_each(partial(sample.shared, spread_of), names), strict=True))
         return cls(columns={name: spread for name, spread in spreads.items() if spread})
 
     @cached_property
