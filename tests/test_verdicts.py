@@ -130,6 +130,12 @@ def test_an_output_with_verdicts_serves_in_any_order_and_format(march, scanned, 
     assert path.read_bytes() == before
 
 
+def test_a_row_is_recognised_after_a_spreadsheet_has_rounded_its_numbers():
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 5)))
+    saved = table.select(pl.all().map_elements(lambda number: float(f"{number:.15g}"), pl.Float64))
+    assert flagged(oddrow.scan(table, verdicts=marked(saved, real=range(200)))) == set(range(200))
+
+
 def test_verdicts_apply_to_next_months_table(march):
     result = oddrow.scan(month(2), verdicts=marked(march, fine=BULK))
     assert not flagged(result) & {*BULK}

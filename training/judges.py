@@ -28,11 +28,14 @@ _SETTINGS = {
     "dense": 0.25,
     "careless": 0.5,
     "minority": 0.5,
+    "credits": 0.5,
     "contradictions": 2.0,
     "bad join": 3.0,
     "strangers": 2.0,
 }
 """What a table counts for, if not 1. Dense ones would otherwise hold most of the slips."""
+_PLAIN_Z = 10
+"""An association that the best of 30 columns does not have by chance."""
 _OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
@@ -154,7 +157,10 @@ def _weights(examples: Examples) -> np.ndarray:
     """Cells that stand apart together are much like one example, so each counts for a little less."""
     groups = 2 * (examples.cells.columns * WAYS + examples.cells["way"].astype(np.int64)) + examples.is_slip
     table = _SETTINGS.get(examples.setting, 1) * _SHORT_TABLE / max(examples.rows, _SHORT_TABLE)
-    return table * (1 + np.bincount(groups)[groups] / 10) ** -0.25
+    weights = table * (1 + np.bincount(groups)[groups] / 10) ** -0.25
+    if examples.setting == "credits":  # Those that happen to fall as if at random are no example of a group.
+        weights[(examples.cells["sign"] < 0) & ~(examples.cells["association z"] > np.log1p(_PLAIN_Z))] = 0
+    return weights
 
 
 def _blurred(cells: Measured, rng: Generator) -> Measured:

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import oddrow
+from benchmarks.speed.tables import wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
 
@@ -159,3 +160,48 @@ def test_a_focus_judges_and_ranks_only_its_columns_with_the_rest_as_context(exam
 def test_a_focus_must_be_modelled(example):
     with pytest.raises(oddrow.OddrowError, match="which is ignored"):
         oddrow.fit(example, focus=["amount"], ignore=["amount"])
+
+
+def test_arrivals_after_midnight_are_usual(rng):
+    leaves = rng.integers(6 * 60, 23 * 60, 3000)
+    arrives = (leaves + rng.integers(90, 130, 3000)) % 1440
+    table = pl.DataFrame({"leaves": leaves, "arrives": arrives}).select(pl.all() // 60 * 100 + pl.all() % 60)
+    result = oddrow.scan(table)
+    assert result.model.schema["arrives"].why.startswith("times of day")
+    assert result.rows["is_outlier"].sum() <= 2
+    assert oddrow.schema(pl.DataFrame({"n": rng.integers(2400, size=3000)}))["n"].why.startswith("numbers")
+
+
+def test_negative_amounts_are_credits_if_some_vendors_have_them_and_slips_if_they_fall_at_random(rng):
+    vendor, amount = rng.integers(40, size=6000), cost(rng, 6000)
+
+    def flagged(chance):
+        negative = rng.random(6000) < chance
+        table = pl.DataFrame(
+            {"vendor": [f"vendor {v}" for v in vendor], "amount": amount * (1 - 2 * negative)}
+        )
+        return oddrow.scan(table).rows["is_outlier"].filter(negative).mean()
+
+    assert flagged(0.25 * (vendor < 3)) < 0.1
+    assert flagged(0.02) > 0.9
+
+
+def test_a_price_of_99_among_other_common_prices_is_no_filler(rng):
+    prices = np.where(rng.random(4000) < 0.2, rng.choice([25, 49, 50, 99, 100, 150], 4000), cost(rng, 4000))
+    scanned([], price=prices, shop=rng.choice(["north", "south"], 4000))
+
+
+def test_a_region_with_codes_of_its_own_is_not_cleaned(rng):
+    measures = np.array(["heart-1", "heart-2", "lung-1", "lung-2", "kidney-1", "skin-4", "bone-7", "eye-3"])
+    measure, state = np.r_[measures, rng.choice(measures, 1000)], np.array(["ak"] * 8 + ["al"] * 1000)
+    table = pl.DataFrame({"state": state, "measure": measure}).with_columns(
+        code=pl.format("{}_{}", "state", "measure")
+    )
+    table[-1, "code"] = table["code"][-1].replace("-", "x")
+    cleaned = oddrow.scan(table).cleaned()
+    assert cleaned["code"][:8].equals(table["code"][:8])
+    assert cleaned["code"][-1] == f"al_{measure[-1]}"
+
+
+def test_hundreds_of_columns_do_not_add_up_to_flags(rng):
+    assert oddrow.scan(wide(120)(rng, 3000)).rows["is_outlier"].mean() <= 0.002

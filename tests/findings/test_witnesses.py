@@ -12,9 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+import oddrow
 from oddrow.checks.cells import forms
 from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.rates import Rates
+from oddrow.checks.cells.scene import Scene
+from oddrow.checks.cells.witnesses.association import Association
 from oddrow.checks.cells.witnesses.dependencies import strengths
 from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness
 from oddrow.checks.cells.witnesses.nodes import apart_in_node
@@ -96,6 +99,21 @@ def test_digits():
     assert decimals(np.array([12.0, 0.1, 113.46, -0.001, 1 / 3, 1200, 0])).tolist() == [0, 1, 2, 3, 7, -2, 0]
     likeness = {999: 3, -99.9: 3, 998: 2, 777: 2, -9: 2, 0: 1, 9.9: 3, 97.5: 0, 100: 0}
     assert filler_likeness(np.array([*likeness]), False).tolist() == [*likeness.values()]
+
+
+def test_the_association_of_rows_is_chi_square_over_pairs_of_different_rows():
+    rng = np.random.default_rng(0)
+    shop, chosen = rng.integers(12, size=400), np.arange(400) < 40
+    shop[:20] = 3
+    table = pl.DataFrame({"shop": [f"shop {'abcdefghijkl'[s]}" for s in shop], "total": rng.normal(size=400)})
+    model = oddrow.fit(table)
+    scene = Scene(
+        model.schema, model.scorer.conditionals, model.schema.parse(table.to_arrow().to_batches()[0])
+    )
+    z, strength = Association(scene, np.arange(400)).of(chosen, model.schema.spans["total"])
+    lifts = [(chosen[shop == s].sum() - 1) / ((shop == s).sum() - 1) / (39 / 399) for s in shop[chosen]]
+    excess = (sum(lifts) - 40) / 0.9
+    assert (z, strength) == pytest.approx((excess / np.sqrt(24), excess / 400))
 
 
 def measured(columns, **measurements):

@@ -14,6 +14,11 @@ from oddrow.columns.moving import Moving
 from oddrow.columns.number import Number
 from oddrow.core.arrays import Bools, Floats, Ints
 
+_MEDIAN_ERROR = 1.253 / 1.349
+"""The standard error of a normal sample's median, in interquartile ranges over the root of its size."""
+_FEWEST_ROWS = 10
+"""For a quantile: with fewer, the ninth decile is the largest value."""
+
 
 class Statistic(StrEnum):
     """All are shares of rows, but for SIZE and LENGTH, which are logarithms."""
@@ -125,10 +130,10 @@ def _of_numbers(values: Floats, periods: Periods, moving: Moving | None) -> Stat
     margin = np.clip(2 / np.sqrt(max(float(np.median(rows)), 1)), 0, 0.5)
     under, over = np.log(periods.quantiles(np.abs(values), sized, [0.5 - margin, 0.5 + margin]))
     errors = np.maximum(
-        0.93 * (high - low) / np.sqrt(rows.clip(1)), np.maximum(over - median, median - under) / 4
+        _MEDIAN_ERROR * (high - low) / np.sqrt(rows.clip(1)), np.maximum(over - median, median - under) / 4
     )
     return {
-        Statistic.SIZE: Measured(np.where(rows >= 10, median, np.nan), errors),
+        Statistic.SIZE: Measured(np.where(rows >= _FEWEST_ROWS, median, np.nan), errors),
         Statistic.NEGATIVE: periods.share(values < 0, sized),
     }
 
@@ -137,4 +142,4 @@ def _length(cells: SampledColumn, periods: Periods) -> Measured:
     own, filled = cells.parsed.cells, ~cells.blank
     lengths = own.spread(own.text.str.strip_chars().str.len_chars().to_numpy()).clip(1).astype(float)
     [longest], rows = np.log(periods.quantiles(lengths, filled, [0.9])), periods.rows(filled)
-    return Measured(np.where(rows >= 10, longest, np.nan), 0.25 / np.sqrt(rows.clip(1)))
+    return Measured(np.where(rows >= _FEWEST_ROWS, longest, np.nan), 0.25 / np.sqrt(rows.clip(1)))
