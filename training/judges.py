@@ -197,5 +197,10 @@ def _repair_judge(examples: list[Examples], judges: Judges, seed: int) -> Judge:
     tried = [each for each in examples if each.trials]
     cells = stacked([compared(each.trials, judges) for each in tried])
     return boosted(
-        cells, np.concatenate([each.right for each in tried]), num_trees=200, learning_rate=0.12, seed=seed
+        cells,
+        np.concatenate([each.right for each in tried]),
+        num_trees=280,
+        learning_rate=0.12,
+        min_data_in_leaf=30,
+        seed=seed,
     )
