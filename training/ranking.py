@@ -21,15 +21,16 @@ from oddrow.detectors.auto.fitting import VIEWS
 from oddrow.detectors.auto.weighting import Weights, squeezed
 
 FOLDS = 5
-_PROTOCOLS = {"dirty": 4.0, "clean": 1.0, "swapped": 1.0, "flooded": 2.0}
+_PROTOCOLS = {"dirty": 8.0, "clean": 1.0, "swapped": 1.0, "flooded": 2.0}
 """How much a suite counts under each. `scan` of a dirty table is the commonest use, and the hardest."""
 _KDD = 0.2
 """Of a suite. It is one table, but the only one with a flood."""
-_PAIRS = 20_000
+_PAIRS = 60_000
 """For each suite and protocol."""
-_PENALTY = 1e-3
+_PENALTY = 2e-3
 """On squared weights. It spreads them over views that agree, and cross-validated better than less."""
-_MIDPOINTS, _WIDTHS = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0), (0.25, 0.5, 1.0, 2.0)
+_MIDPOINTS, _WIDTHS = (0.5, 1.0, 1.5, 2.0, 3.0), (0.5, 1.0, 2.0)
+"""Less of either gains under .001 of average precision, and crowds many rows just under 10."""
 
 
 def fit(examples: list[Case], seed: int) -> Weights:
