@@ -35,6 +35,8 @@ _MOST_SAMPLE_CELLS = 8_000_000
 """They take 64 MB once encoded."""
 _ROWS_TO_TRY = 10_000
 """Of the sample, those on which the share of flagged rows is measured."""
+_CELLS_TO_TRY = 1_000_000
+"""In a wide table, that takes about a second."""
 
 
 class Survey(NamedTuple):
@@ -111,7 +113,8 @@ def _learn(source: Source, settings: Settings) -> Learned:
     plan = Plan(
         method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
     )
-    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // _ROWS_TO_TRY))))
+    most = min(_ROWS_TO_TRY, _CELLS_TO_TRY // len(schema.columns))
+    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // most))))
     if settings.focus or scorer.threshold() is not None:
         # Findings and the focus reorder the detector's scores, so the reference moves as the rows' own do.
         reference = at_same_rank(calibration.reference, np.sort(tried.rows.scores), np.sort(tried.scores))

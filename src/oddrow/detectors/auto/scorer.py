@@ -37,11 +37,16 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
         coded = self.conditionals.code(rows)
-        total, scaled = self._costs(coded, features.tolist()), Scaled(rows.values, coded.moved)
+        costs, scaled = (
+            {j: self._costs(coded, [j]) for j in features.tolist()},
+            Scaled(rows.values, coded.moved),
+        )
+        # Where a baseline applies, it has closer peers for a number than the number's tree has.
         for baseline in self.views.baselines:
-            if np.isin(baseline.numbers, features).any():
-                total += baseline.surprise(scaled)
-        return total
+            for number in costs.keys() & baseline.numbers:
+                surprise = baseline.surprise(scaled)
+                costs[number] = np.where(surprise > 0, surprise, costs[number])
+        return sum(costs.values(), np.zeros(len(rows)))
 
     def threshold(self) -> float:
         return THRESHOLD
