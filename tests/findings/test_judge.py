@@ -205,3 +205,10 @@ def test_a_region_with_codes_of_its_own_is_not_cleaned(rng):
 
 def test_hundreds_of_columns_do_not_add_up_to_flags(rng):
     assert oddrow.scan(wide(120)(rng, 3000)).rows["is_outlier"].mean() <= 0.002
+
+
+def test_a_rare_code_of_one_letter_is_no_typo_to_be_cleaned(rng):
+    table = pl.DataFrame({"type": ["Y", *rng.choice(list("PAD"), 19_999, p=[0.99, 0.005, 0.005])]})
+    result = oddrow.scan(table.with_columns(cost=cost(rng, 20_000)))
+    assert "typo" not in result.findings["cause"]
+    assert result.cleaned()["type"][0] == "Y"

@@ -58,8 +58,8 @@ CHANGES = pl.Schema(
 SURE = 0.9
 """A cell is changed only if, nine times in ten, it is a slip and the change undoes it."""
 _HALFWAY = 1.0
-"""The oddness in the focus, in nats, that ranks a row halfway to the threshold. As without a focus, the judge's
-faint doubts then stay below the rows that are plainly odd."""
+"""The oddness in the focus, in nats, that ranks a row halfway to the threshold. As without a focus, the
+judge's faint doubts then stay below the rows that are plainly odd."""
 
 
 class Checked(NamedTuple):

@@ -131,7 +131,7 @@ class Summary:
 def _rows_at(scored: Scored, places: Ints, blamed: pl.DataFrame) -> pl.DataFrame:
     """`blamed` has a line for each flagged row, in order."""
     flagged = scored.rows["is_outlier"].to_numpy()
-    lines = pl.Series(pa.array(flagged.cumsum()[places] - 1, mask=~flagged[places]))
+    lines = pl.Series(flagged.cumsum()[places] - 1).scatter(np.flatnonzero(~flagged[places]), None)
     added = [blamed[name].gather(lines) for name in ("cause", "group")]
     return scored.rows[places].hstack([pl.Series("row", scored.first + places), *added])
 
@@ -142,4 +142,5 @@ def _worth_keeping(rows: pl.DataFrame, most: int) -> Ints:
         return ranked
     place = pl.int_range(pl.len())
     example = pl.col("is_outlier") & (place.over("group") < _KEPT_FOR_EACH_GROUP)
-    return ranked[rows["is_outlier", "group"][ranked].select((place < most) | example).to_series().to_numpy()]
+    kept = rows["is_outlier", "group"][ranked].select((place < most) | example)
+    return np.asarray(ranked[kept.to_series().to_numpy()])

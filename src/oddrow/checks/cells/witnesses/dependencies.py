@@ -142,9 +142,9 @@ class Dependencies(Witness, frozen=True):
                 )
                 votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
             for each in self.led_by(column):
-                outvoted = self.outvoted(scene, each)[rows]
-                broken[own] += outvoted
-                fewest[own] = np.fmin(fewest[own], np.where(outvoted, each.exceptions, np.nan))
+                breaks = self.outvoted(scene, each)[rows]
+                broken[own] += breaks
+                fewest[own] = np.fmin(fewest[own], np.where(breaks, each.exceptions, np.nan))
                 led[own] += 1
         size, agreeing, outvoted, strength, exceptions, clumping = votes
         supported = (agreeing > 0) & (outvoted == 0)

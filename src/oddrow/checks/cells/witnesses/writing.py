@@ -86,7 +86,7 @@ class Writing(Witness, frozen=True):
                 suspect |= habit.rows.others(keys) < 0.002 * style.rows
         if isinstance(column, Text):
             (shortest, longest), length = style.lengths, written[forms.LENGTH]
-            suspect |= (length < shortest / 2) | (length > longest + (1 if shaped else longest))
+            suspect |= ((length < shortest / 2) | (length > 2 * longest)) & (not shaped)
             suspect |= style.repeated.others(written[forms.FINGERPRINT]) > 0
         suspect |= written[forms.CLASSES] & sum(_FLAWS.values()) > 0
         return np.asarray(
