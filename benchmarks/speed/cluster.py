@@ -12,7 +12,7 @@ import oddrow
 from benchmarks.speed import tables
 from benchmarks.speed.commands import Figures
 
-ROWS = 4_000_000
+ROWS = 1_000_000
 CORES = 2
 
 
