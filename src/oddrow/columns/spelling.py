@@ -11,7 +11,9 @@ from oddrow.columns.privacy import folded, is_contact, is_hashed
 from oddrow.core.cached import cached_property
 
 _COMMON_ROWS = 8
-_MOST_TARGETS = 500
+COMMONER = 8
+"""A value is no typo of a level that is under this many times commoner."""
+MOST_TARGETS = 500
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,7 @@ class Speller:
     @cached_property
     def _targets(self) -> list[str]:
         """Nothing is a typo of an identifier: a near one is another."""
-        return [
-            level for level in self._common[:_MOST_TARGETS] if not (is_hashed(level) or is_contact(level))
-        ]
+        return [level for level in self._common[:MOST_TARGETS] if not (is_hashed(level) or is_contact(level))]
 
     def variant_of(self, value: str) -> str | None:
         """The level that differs from `value` only in case or spaces."""
@@ -76,7 +76,9 @@ def typos(counts: Mapping[str, int]) -> dict[str, str] | None:
     if len(rare) > 2000 or sum(bool(speller.typo_of(level)) for level in solid) > len(solid) / 4:
         return None
     meant = {value: speller.typo_of(value) for value in rare}
-    found = {value: level for value, level in meant.items() if level and 8 * counts[value] <= counts[level]}
+    found = {
+        value: level for value, level in meant.items() if level and COMMONER * counts[value] <= counts[level]
+    }
     return found if len(rare) - len(found) <= max(len(found), 2) else None
 
 

@@ -57,6 +57,11 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         return math.log(len(self.grids) - len(self.relations)) + 1.5
 
     @property
+    def odd(self) -> float:
+        """Evidence that some cell of about one legitimate row in thirty reaches."""
+        return self.chance + 2
+
+    @property
     def convincing(self) -> float:
         """Evidence that one legitimate row in 2,000 reaches. A reason needs to show no more."""
         return self.chance + 6

@@ -16,8 +16,6 @@ _RELATION_ROWS = 3000
 """Hundreds for each of a relation's weights."""
 _ROUND_THE_CLOCK = 20
 """The hours between the 5% and 95% quantiles from which a day has no ends. Even hours have 21.6."""
-_BEYOND_CHANCE = 2.0
-"""So that about one legitimate row in thirty has a cell that counts as odd."""
 
 
 def learn_conditionals(rows: Encoded) -> Conditionals:
@@ -30,7 +28,7 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
     grids = for_each(grid, rows.features, first)
     binned = Conditionals(grids, [], [])
     codes = binned.code(rows).codes
-    builder = TreeBuilder(grids, codes, len(grids), binned.chance + _BEYOND_CHANCE)
+    builder = TreeBuilder(grids, codes, len(grids), binned.odd)
     trees = for_each(builder.tree, range(len(grids)), range(len(grids)), rows.values)
 
     for feature, tree in zip(rows.features, trees, strict=True):
@@ -42,7 +40,7 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
         lambda r: Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest), relations
     )
     coded = Conditionals(targets, relations, []).code(rows)
-    builder = TreeBuilder(targets, coded.codes, len(grids), binned.chance + _BEYOND_CHANCE)
+    builder = TreeBuilder(targets, coded.codes, len(grids), binned.odd)
     own = [relation.target for relation in relations]
     trees += for_each(builder.tree, range(len(grids), len(targets)), own, coded.residuals)
     for tree in trees[len(grids) :]:

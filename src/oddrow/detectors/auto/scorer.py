@@ -13,6 +13,7 @@ from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.comparing import Comparer
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
+from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
 from oddrow.detectors.base import QUANTILES, Blame, Peers, Scorer
@@ -37,10 +38,8 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
 
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
         coded = self.conditionals.code(rows)
-        costs, scaled = (
-            {j: self._costs(coded, [j]) for j in features.tolist()},
-            Scaled(rows.values, coded.moved),
-        )
+        nodes, scaled = self.conditionals.reached(coded), Scaled(rows.values, coded.moved)
+        costs = {j: self._costs(coded, nodes, [j]) for j in features.tolist()}
         # Where a baseline applies, it has closer peers for a number than the number's tree has.
         for baseline in self.views.baselines:
             for number in costs.keys() & baseline.numbers:
@@ -80,11 +79,12 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         if not self.views.baselines:
             return
         coded = self.conditionals.code(rows)
+        nodes = self.conditionals.reached(coded)
         for baseline in self.views.baselines:
-            least = np.maximum(self._costs(coded, baseline.numbers), self.conditionals.chance)
+            least = np.maximum(self._costs(coded, nodes, baseline.numbers), self.conditionals.chance)
             yield baseline, np.flatnonzero(baseline.surprise(Scaled(rows.values, coded.moved)) > least)
 
-    def _costs(self, coded: Coded, features: Sequence[int]) -> Floats:
+    def _costs(self, coded: Coded, nodes: list[Nodes], features: Sequence[int]) -> Floats:
         """Of these features, in their own trees and in those of their relations."""
         conditionals = self.conditionals
         related = [
@@ -92,7 +92,7 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
             for t, relation in enumerate(conditionals.relations, len(self.features))
             if relation.target in features
         ]
-        nodes, total = conditionals.reached(coded), np.zeros(len(coded.beyond))
+        total = np.zeros(len(coded.beyond))
         for target in [*features, *related]:
             total += conditionals.costs[target][nodes[target], coded.codes[target]]
         return total

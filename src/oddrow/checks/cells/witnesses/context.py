@@ -16,8 +16,6 @@ from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
-_BEYOND_CHANCE = 2.0
-"""About one legitimate row in thirty has so much evidence."""
 _TAILS = (0.1, 0.03, 0.01, 0.002)
 
 Table = NDArray[np.float32]
@@ -98,7 +96,7 @@ class Blame(Witness, frozen=True):
         scene, table = cells.scene, cells.scene.shared(evidence_by_column).copy()
         # Trial repairs are slow. In a row with no more evidence than chance gives, that stands for the blame.
         rows = np.unique(cells.rows)
-        if len(rows := rows[table[:, rows].max(axis=0) > scene.conditionals.chance + _BEYOND_CHANCE]):
+        if len(rows := rows[table[:, rows].max(axis=0) > scene.conditionals.odd]):
             surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
             table[:, rows] = _highest_of_each_column(scene, surprise.astype(np.float32))
         own, other = _own_and_other(cells, table)

@@ -16,14 +16,12 @@ from oddrow.columns import privacy
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
+from oddrow.columns.spelling import COMMONER, MOST_TARGETS
 from oddrow.core.arrays import Bools, Floats, Ints
 
-_MOST_TARGETS = 500
 _FARTHEST = 0.5
 """The most edits that leave a value near a level, as a share of the longer one. One edit always does."""
 _LONGEST = 200
-_PEER = 8
-"""A level is no typo of another if that is under this many times commoner, as in `columns/spelling.py`."""
 _FILLER = re.compile(
     r"\W*(x+|z+|0+|9+|tb[acd]|test|todo|none|nil|missing|unk(nown)?|n\W?[adk]|not? \w+|error|#.*|-\d+)?\W*",
     re.IGNORECASE,
@@ -55,7 +53,7 @@ class Vocabulary:
     def __init__(self, column: Category) -> None:
         pairs = zip(column.levels, column.counts, strict=True)
         self.counts = {} if column.identifiers else {level: rows for level, rows in pairs if _is_plain(level)}
-        self.targets = [level for level, rows in list(self.counts.items())[:_MOST_TARGETS] if rows > 1]
+        self.targets = [level for level, rows in list(self.counts.items())[:MOST_TARGETS] if rows > 1]
         self._rows = np.array([self.counts[level] for level in self.targets])
         self._lengths = np.array([len(level) for level in self.targets])
         self._known: dict[str, Near] = {}
@@ -75,7 +73,7 @@ class Vocabulary:
     def _isolation(self) -> Floats:
         """For each target, the edits to the nearest other one that has a good share of its rows."""
         edits = _edits(self.targets, self.targets)
-        peers = (_PEER * self._rows >= self._rows[:, None]) & (edits > 0)
+        peers = (COMMONER * self._rows >= self._rows[:, None]) & (edits > 0)
         return np.asarray(np.where(peers, edits, _LONGEST).min(axis=1).clip(max=self._lengths))
 
     def _search(self, values: list[str]) -> Iterator[Near]:
@@ -141,7 +139,7 @@ class Neighbours(Witness, frozen=True):
         if not isinstance(column, Category) or column.name not in self.crowding:
             return None
         words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
-        if cells.index is None or len(cells.values) > max(len(scene), _MOST_TARGETS):
+        if cells.index is None or len(cells.values) > max(len(scene), MOST_TARGETS):
             cells = cells.distinct()
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
