@@ -158,6 +158,12 @@ def test_a_few_month_first_dates_do_not_change_how_the_others_are_read(day_first
     assert found["is_outlier"].arg_true().to_list() == [100, 101, 102]
 
 
+def test_a_month_first_date_with_other_separators_is_a_finding(day_first):
+    cells = [*(f"{day}/11/2024" for day in range(18, 23)), "11 25 2024"]
+    found = day_first.score(pl.DataFrame({"paid": cells, "amount": 55.0})).rows
+    assert found["is_outlier"].arg_true().to_list() == [5]
+
+
 @pytest.mark.parametrize("last", [13, 30])
 def test_a_table_in_another_order_needs_the_option(day_first, last):
     days = [day for day in range(1, last + 1) if datetime(2024, 11, day).weekday() < 5] * 5

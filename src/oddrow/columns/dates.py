@@ -191,11 +191,10 @@ def check_order(head: Sample, learned: DateOrder | None) -> None:
     theirs = others[best]
     only_theirs, only_own = np.isnan(own) & ~np.isnan(theirs), unordered & np.isnan(theirs) & ~np.isnan(own)
     widespread = head.share(only_theirs) > 1 - MOSTLY
-    if only_theirs.any() and not widespread and (unordered & ~np.isnan(own)).any():
+    own_days, their_days = (days[unordered & ~np.isnan(days)] for days in (own, theirs))
+    if not widespread and len(own_days) and len(their_days):
         # The first twelve days of a month parse either way, but the wrong way scatters them over a year.
-        widespread = 2 * np.ptp(theirs[unordered & ~np.isnan(theirs)]) < np.ptp(
-            own[unordered & ~np.isnan(own)]
-        )
+        widespread = 2 * np.ptp(their_days) < np.ptp(own_days)
     if is_written_otherwise(head, only_theirs, only_own, widespread):
         reads = f"reads dates as {learned}" if learned else "learned no order of day and month"
         remedy = f"--date-order {best}" if learned else "--date-order dmy or --date-order mdy"
