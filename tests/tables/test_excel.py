@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 import openpyxl
 import pytest
 import xlsxwriter
-from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from oddrow.core.errors import OddrowError
 from oddrow.tables import limits, open_table
@@ -163,9 +163,36 @@ def test_times_and_dates_counted_from_1904(tmp_path):
     }
 
 
-def test_a_date_that_excel_cannot_show_is_announced(workbook):
-    table = open_table(workbook(one=[["born"], [date(1950, 1, 2)], [date(1850, 1, 2)]]))
-    assert "before 1900" in table.notices[0]
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+def test_dates_before_the_workbooks_first_day(tmp_path, small_batches, epoch):
+    columns = {
+        "all": [date(1850, 1, 2), date(1899, 12, 29)] * 9,
+        "some": [date(1950, 1, 2), date(1902, 1, 2)] * 9,
+        "timed": [datetime(1850, 1, 2, 6, 30, 1), datetime(1850, 1, 3)] * 9,
+        "number": [-3, -18259] * 9,
+    }
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    for row in [[], columns, *zip(*columns.values(), strict=True)]:
+        book.active.append([None, *row])
+    book.save(tmp_path / "t.xlsx")
+    table = open_table(tmp_path / "t.xlsx")
+    assert cells(table) == columns
+    assert not table.notices
+
+
+def test_a_negative_time_keeps_its_sign(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"date_1904": True}) as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "hh:mm"})
+        sheet.write_column(0, 0, ["overtime", 0.25, -1e-17, -1e9], clock)
+        sheet.write_formula(4, 0, "=-A2", clock, -0.25)
+    read = cells(open_table(tmp_path / "t.xlsx"))
+    assert read == {"overtime": ["06:00:00", "00:00:00", "-1000000000", "-06:00:00"]}
+
+
+def test_dates_among_times_are_announced(workbook):
+    table = open_table(workbook(one=[["born"], [date(1950, 1, 2)], [time(0)]]))
+    assert "both dates and times" in table.notices[0]
 
 
 def merged(path, *ranges):

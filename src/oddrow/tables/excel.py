@@ -72,8 +72,8 @@ class ExcelTable(Table):
             return pl.Series(cells)
         if time in types and types & {date, datetime}:
             self.note(
-                f"{self.name}: {name} has both dates and times of day. A date before 1900, which Excel "
-                "cannot show, is read as a time; store it as text."
+                f"{self.name}: {name} has both dates and times of day. In xls and xlsb, a date before 1900 "
+                "is read as a time; save the workbook as xlsx."
             )
         if timedelta in types and time not in types:  # Seconds are what a column of durations is modelled in.
             self.note(f"{self.name}: {name} mixes durations with other cells, so they were read as seconds.")

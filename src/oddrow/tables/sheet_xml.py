@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import reduce
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,6 +15,11 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^>]*+(?<!/)>')
 _FORMULA = re.compile(rb"<c ([^>]*+)><f\b[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v>([^<]*+)</v>)?</c>")
+_NEGATIVE_CELL = re.compile(
+    rb' r="([A-Z]{1,7})(\d{1,10})"[^>]*+>(?:<f\b[^>]*+>(?:[^<]*+</f>)?)?<v>(-\d[\d.eE+-]*+)</v>'
+)
+_OVERLAP_BYTES = 256
+"""Blocks of XML overlap by more than the length of a usual cell, so that one of them holds it whole."""
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")
 
@@ -28,21 +33,54 @@ def survey_xlsx(path: Path, sheet: str) -> tuple[int, int, bool]:
     rows, results = 0, set[bytes]()
     with zipfile.ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        with archive.open(_part(archive, book, sheet)) as xml:
-            tail = b""
-            while fresh := xml.read(limits.BLOCK_BYTES):
-                block, tail = tail + fresh, fresh[-256:]
-                cells = _FILLED_CELL.findall(block)
-                letters.update(column for column, _ in cells)
-                rows = max([rows, *map(int, {row for _, row in cells})])
-                formulas = _FORMULA.findall(block) if b"</f>" in block else []
-                # A formula that gave empty text also stores nothing, but is marked as text.
-                results.update(value[:2] for cell, value in formulas if value or b't="str"' not in cell)
-    columns = [reduce(lambda number, letter: 26 * number + letter - 64, name, 0) for name in letters]
+        for block in _blocks(archive, book, sheet):
+            cells = _FILLED_CELL.findall(block)
+            letters.update(column for column, _ in cells)
+            rows = max([rows, *map(int, {row for _, row in cells})])
+            formulas = _FORMULA.findall(block) if b"</f>" in block else []
+            # A formula that gave empty text also stores nothing, but is marked as text.
+            results.update(value[:2] for cell, value in formulas if value or b't="str"' not in cell)
+    columns = list(map(_column_index, letters))
     # Programs that cannot compute store nothing, or else store 0 and ask the spreadsheet to recalculate.
     recalculate = any(entry.get("fullCalcOnLoad") in ("1", "true") for entry in book)
     uncomputed = b"" in results or (recalculate and results == {b"0"})
     return rows, max(columns) - min(columns) + 1 if columns else 0, uncomputed
+
+
+def negative_cells(path: Path, sheet: str) -> Iterator[tuple[int, int, float, datetime]]:
+    """The row and column, from 0, of each cell that stores a negative number, that number, and day 0."""
+    with zipfile.ZipFile(path) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        from_1904 = any(entry.get("date1904") in ("1", "true") for entry in book)
+        epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
+        for block in _blocks(archive, book, sheet):
+            for column, row, number in _NEGATIVE_CELL.findall(block):
+                yield int(row) - 1, _column_index(column), float(number), epoch
+
+
+def before_epoch(days: float, epoch: datetime) -> object:
+    """What a negative number means in a cell that is formatted as a date or a time."""
+    try:
+        offset = timedelta(milliseconds=round(days * 86_400_000))
+        moment = epoch + offset
+    except OverflowError:  # Before the year 1.
+        return days
+    if days > -1:  # A time such as -6:00, or the rounding error of 0:00.
+        return offset or moment.time()
+    return moment if offset % timedelta(days=1) else moment.date()
+
+
+def _column_index(letters: bytes) -> int:
+    """A is 0, and AA is 26."""
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0) - 1
+
+
+def _blocks(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> Iterator[bytes]:
+    with archive.open(_part(archive, book, sheet)) as xml:
+        tail = b""
+        while fresh := xml.read(limits.BLOCK_BYTES):
+            yield tail + fresh
+            tail = fresh[-_OVERLAP_BYTES:]
 
 
 def _part(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:

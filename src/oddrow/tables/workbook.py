@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from dataclasses import dataclass
+from datetime import time
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -69,7 +70,7 @@ class _Workbook:
         # From a stream, the content tells the format, not the extension.
         with file.path.open("rb") as stream:
             self._book = CalamineWorkbook.from_filelike(stream)
-        self._is_ods = "content.xml" in self._parts
+        self._is_ods, self._is_xlsx = "content.xml" in self._parts, "xl/workbook.xml" in self._parts
         self._uncomputed: set[str] = set()
 
     def read(self, wanted: str | None) -> Sheet:
@@ -94,6 +95,11 @@ class _Workbook:
             sheet_xml.ods_merged(self._file.path, sheet.name) if self._is_ods else sheet.merged_cell_ranges
         )
         first, (last_row, last_column) = sheet.start[1], sheet.end or sheet.start
+        if self._is_xlsx and time in map(type, cells.flat):
+            # calamine gives a date before the workbook's day 0, or a negative time, as a time of day.
+            for row, column, days, epoch in sheet_xml.negative_cells(self._file.path, sheet.name):
+                if type(cells[row, column - first]) is time:
+                    cells[row, column - first] = sheet_xml.before_epoch(days, epoch)
         merged = [
             ((top, left - first), (bottom, right - first))
             for (top, left), (bottom, right) in ranges
@@ -125,7 +131,7 @@ class _Workbook:
         return found[0]
 
     def _load(self, name: str) -> CalamineSheet:
-        if "xl/workbook.xml" in self._parts:
+        if self._is_xlsx:
             rows, columns, uncomputed = sheet_xml.survey_xlsx(self._file.path, name)
             self._check_size(name, rows, columns)
             if uncomputed:
