@@ -17,6 +17,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
 from oddrow.columns.shapes import has_shape, ruling_shape, wrong_shape
 from oddrow.columns.spelling import Speller, typos, variants
+from oddrow.core import display
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
@@ -131,10 +132,10 @@ class Category(Column, frozen=True, kw_only=True):
             established = max(10, levels.total() / 500)
             kept = [pair for pair, fit in zip(kept, fits, strict=True) if fit or pair[1] >= established]
         names = tuple(level for level, _ in kept)
-        listed = ", ".join(name.strip()[:20] for name in names[:3]) + ", ..." * (len(names) > 3)
+        listed = display.first_few([name.strip()[:20] for name in names])
         why = f"always {listed}" if len(names) == 1 else f"{len(names):,} levels: {listed}"
         if identifiers or any(map(privacy.is_contact, names[:3])):
-            why = f"{len(names):,} level{'s' * (len(names) != 1)}, saved only as hashes"
+            why = f"{display.counted(len(names), 'level')}, saved only as hashes"
         return msgspec.structs.replace(
             self,
             why=why,

@@ -8,6 +8,7 @@ import numpy as np
 from oddrow.columns import blanks, privacy
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
+from oddrow.core.display import first_few
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause
@@ -42,7 +43,7 @@ class Choices(Column, frozen=True, kw_only=True):
                 f"column {sample.name!r} has {len(options):,} options, and choices allows {MOST_OPTIONS}. "
                 "Declare it a category or text."
             )
-        listed = ", ".join(option for option, _ in options.most_common(3)) + ", ..." * (len(options) > 3)
+        listed = first_few([option for option, _ in options.most_common()])
         return cls(
             name=sample.name,
             why=f"any of {len(options)} options, separated by {separator!r}: {listed}",

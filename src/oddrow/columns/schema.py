@@ -15,6 +15,7 @@ from oddrow.columns.moving import Moving
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.cached import cached_property
+from oddrow.core.display import counted
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.core.threads import for_each
 
@@ -145,7 +146,7 @@ class Schema:
         """Such as "9 columns (3 number, 5 category, 1 text)"."""
         kinds = Counter(self.kinds.values()).most_common()
         listed = ", ".join(f"{count} {kind}" for kind, count in kinds)
-        return f"{len(self.columns):,} column{'s' * (len(self.columns) != 1)} ({listed})"
+        return f"{counted(len(self.columns), 'column')} ({listed})"
 
     def to_frame(self) -> pl.DataFrame:
         rows = [(c.name, c.kind(), c.why + "; a blank is a finding" * c.required) for c in self.columns]

@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 _LOTS_AT_A_TIME = 1 << 20
 
 
+def arrow_integers(numbers: NDArray[np.integer]) -> pa.Array:
+    """From the buffer, because pyarrow imports pandas when it is handed a numpy array."""
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, buffer])
+
+
 def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
     """Some rows of a batch, with dictionaries undone so that they hold on to nothing else."""
-    indices = np.ascontiguousarray(rows, dtype=np.int64)
-    # From the buffer, because pyarrow imports pandas when it is handed a numpy array.
-    picked = batch.take(pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)]))
+    picked = batch.take(arrow_integers(rows))
     columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in picked.columns]
     return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
 

@@ -1,7 +1,7 @@
 """Text for display: users' own kept harmless and unmistakable, and counts in words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 _JOINING = r"[\u0600-\u0dff\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]"
 """Arabic and Indic scripts and emoji, in which a joiner changes what is drawn."""
@@ -19,6 +19,10 @@ _PASSWORD = re.compile(r"(://[^:@/]*:).*(?=@)|(password\s*=).*", re.IGNORECASE |
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def first_few(items: Sequence[str], most: int = 3) -> str:
+    return ", ".join(items[:most]) + ", ..." * (len(items) > most)
 
 
 def inert(text: str) -> str:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+TABLE_SHEET = "oddrow"
+"""The name of the sheet that holds the table in a workbook that we write."""
+
 
 class Formatted(NamedTuple):
     number: float

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from oddrow.core.cached import cached_property
-from oddrow.core.display import counted
+from oddrow.core.display import counted, first_few
 from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions
@@ -97,8 +97,9 @@ def name_columns(header: Header, empty: Collection[int], note: Callable[[str], N
         note(f"{header.place}: skipped {counted(len(empty), 'empty column')} without a name.")
     invented = [name for name in names.values() if name not in labels]
     if invented and any(labels):
-        shown = ", ".join(invented[:3]) + (", ..." if len(invented) > 3 else "")
-        note(f"{header.place}: named {counted(len(invented), 'column')} without a name {shown}.")
+        note(
+            f"{header.place}: named {counted(len(invented), 'column')} without a name {first_few(invented)}."
+        )
     return names
 
 

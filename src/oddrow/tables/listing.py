@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from oddrow.core.display import counted
+from oddrow.core.display import counted, first_few
 from oddrow.core.errors import OddrowError
 from oddrow.tables.files import File, reading
 
@@ -45,8 +45,7 @@ def tables_in(folder: Path, notices: list[str]) -> list[Path]:
         raise OddrowError(f"{folder} has tables only in its subfolders. Name those, or the files in them.")
     skipped = sorted({path.relative_to(folder).parts[0] for path in found.keys() - members} - {"_SUCCESS"})
     if members and skipped:
-        shown = ", ".join(skipped[:3]) + (", ..." if len(skipped) > 3 else "")
-        notices.append(f"{folder}: read {counted(len(members), 'file')} and skipped {shown}.")
+        notices.append(f"{folder}: read {counted(len(members), 'file')} and skipped {first_few(skipped)}.")
     return members
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from oddrow.core.batches import arrow_integers
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, Table
@@ -54,8 +55,7 @@ class SpooledTable(Table):
 
     def append(self, cells: pa.RecordBatch, lines: NDArray[np.int64] | None = None) -> None:
         # Lines of zero stand for none. The column also keeps the number of rows where no other is read.
-        numbers = np.zeros(len(cells), np.int64) if lines is None else np.ascontiguousarray(lines, np.int64)
-        column = pa.Array.from_buffers(pa.int64(), len(cells), [None, pa.py_buffer(numbers)])
+        column = arrow_integers(np.zeros(len(cells), np.int64) if lines is None else lines)
         stored = pa.record_batch([column, *cells.columns], names=[_LINES, *cells.schema.names])
         names, options = stored.schema.names, pa.ipc.IpcWriteOptions(compression="lz4")
         for span in limits.spans(len(cells), cells.num_columns, lambda span: limits.nbytes(cells[span])):

@@ -1,5 +1,6 @@
 """What reading from any database has in common."""
 
+from oddrow.core.display import first_few
 from oddrow.core.errors import OddrowError
 from oddrow.tables.base import ReadOptions
 
@@ -20,7 +21,6 @@ def statement(options: ReadOptions, tables: dict[str, str], database: str) -> st
         if table in tables or len(alike) == 1:
             return f"SELECT * FROM {tables[table if table in tables else alike[0]]}"
     shortest = {form: name for name, form in sorted(tables.items(), key=lambda item: -len(item[0]))}
-    names = sorted(shortest.values())
-    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "") or "none"
+    listed = first_few(sorted(shortest.values()), most=20) or "none"
     cause = f"has no table {table!r}" if table else "may hold many tables"
     raise OddrowError(f"{database} {cause}. Give --table or --query. Its tables: {listed}.")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from oddrow.core.errors import OddrowError
+from oddrow.core.sheet import TABLE_SHEET
 from oddrow.tables import limits, sheet_xml
 from oddrow.tables.files import File, reading
 
@@ -74,8 +75,8 @@ class _Workbook:
         self._uncomputed: set[str] = set()
 
     def read(self, wanted: str | None) -> Sheet:
-        if wanted is None and "oddrow" in self._book.sheet_names:  # The table in a workbook that we wrote.
-            wanted = "oddrow"
+        if wanted is None and TABLE_SHEET in self._book.sheet_names:
+            wanted = TABLE_SHEET
         sheet, name, notices = self._choose(wanted), self._file.name, []
         if wanted is None and len(self._book.sheet_names) > 1:
             notices.append(

@@ -12,7 +12,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from oddrow.core.errors import OddrowError
-from oddrow.core.sheet import Formatted, Layout, Sheet
+from oddrow.core.sheet import TABLE_SHEET, Formatted, Layout, Sheet
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
@@ -140,7 +140,7 @@ def excel_output(stream: BinaryIO, schema: pa.Schema, name: str, layout: Layout)
             styles: dict[tuple[str, bool], Any] = {}
             header = pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
             output = ExcelOutput(
-                book, styles, name, Sheet("oddrow", header, layout.formatters, layout.widths)
+                book, styles, name, Sheet(TABLE_SHEET, header, layout.formatters, layout.widths)
             )
             yield output
             output.add_filter()
