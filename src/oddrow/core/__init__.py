@@ -1,1 +1,1 @@
-"""What all layers share: errors, array types, encoded rows and findings."""
+"""What all layers share: errors, threads, array types, encoded rows, findings and alerts."""

@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-_LOTS_AT_A_TIME = 1 << 20
+_KEYS_AT_A_TIME = 1 << 20
+_SPARE_DEVIATIONS = 8
+"""The number of keys under a bound is binomial. With this margin, too few is practically impossible."""
 
 
 def arrow_integers(numbers: NDArray[np.integer]) -> pa.Array:
@@ -16,7 +18,7 @@ def arrow_integers(numbers: NDArray[np.integer]) -> pa.Array:
 
 
 def pick(batch: pa.RecordBatch, rows: NDArray[np.integer]) -> pa.RecordBatch:
-    """Some rows of a batch, with dictionaries undone so that they hold on to nothing else."""
+    """Some rows of a batch, with dictionaries decoded so that they do not keep the whole batch in memory."""
     picked = batch.take(arrow_integers(rows))
     columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in picked.columns]
     return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
@@ -46,16 +48,16 @@ def _dates_as_text(kind: pa.DataType) -> pa.DataType:
 
 
 def sample_positions(rows: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    """A uniform sample of positions, in order. Every row draws a lot, and the `size` lowest are kept."""
-    places, lots = [], []
-    for first in range(0, rows, _LOTS_AT_A_TIME):
-        drawn = rng.random(min(_LOTS_AT_A_TIME, rows - first))
-        lucky = np.flatnonzero(drawn < highest_lot(rows, size))
-        places.append(first + lucky)
-        lots.append(drawn[lucky])
-    return np.sort(np.concatenate(places)[np.argsort(np.concatenate(lots))[:size]])
+    """A uniform sample of positions, in order. Each row gets a random key, and the `size` lowest are kept."""
+    places, keys = [], []
+    for first in range(0, rows, _KEYS_AT_A_TIME):
+        drawn = rng.random(min(_KEYS_AT_A_TIME, rows - first))
+        low = np.flatnonzero(drawn < highest_lot(rows, size))
+        places.append(first + low)
+        keys.append(drawn[low])
+    return np.sort(np.concatenate(places)[np.argsort(np.concatenate(keys))[:size]])
 
 
 def highest_lot(rows: int, size: int) -> float:
-    """A bound on the lots that are kept, with eight standard deviations to spare."""
-    return (size + 8 * math.sqrt(size)) / rows
+    """An upper bound on the `size` lowest of `rows` random keys that are uniform from 0 to 1."""
+    return (size + _SPARE_DEVIATIONS * math.sqrt(size)) / rows

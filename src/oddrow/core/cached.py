@@ -11,7 +11,7 @@ T = TypeVar("T")
 class cached_property(functools.cached_property[T]):
     """Python 3.11 holds one lock for all instances of a class, so threads would wait for each other.
 
-    As from Python 3.12, two threads may both work out the same value.
+    This one has no lock, as in Python 3.12, so two threads may both compute the same value.
     """
 
     def __init__(self, function: Callable[[Any], T]) -> None:

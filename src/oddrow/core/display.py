@@ -1,4 +1,4 @@
-"""Text for display: users' own kept harmless and unmistakable, and counts in words."""
+"""Text for display: escaping users' text, hiding passwords, and wording counts and lists."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,14 +26,14 @@ def first_few(items: Sequence[str], most: int = 3) -> str:
 
 
 def inert(text: str) -> str:
-    """The text with invisible characters spelled out, so that they move, colour and hide nothing."""
+    """The text with invisible characters escaped, so that they cannot control a terminal or go unseen."""
     return _UNSEEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def isolated(
     text: str, wrap: Callable[[str], str] = "\u2068{}\u2069".format, plain: Callable[[str], str] = str
 ) -> str:
-    """The text with each Arabic or Hebrew phrase wrapped, so that two of them never change places."""
+    """The text with each right-to-left phrase in a bidi isolate, so that two of them never change places."""
     parts = _RIGHT_TO_LEFT.split(text)
     return "".join(wrap(part) if place % 2 else plain(part) for place, part in enumerate(parts))
 

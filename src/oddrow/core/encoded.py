@@ -44,8 +44,8 @@ class Encoded:
     table_rows: int | None = None
     """Rows of the table that `Feature.counts` were taken from, when these rows are there to learn from."""
     ahead: Mapping[int, Floats] = field(default_factory=dict)
-    """For features that move on, such as dates: how far each cell lies past the recent value that stands in
-    for it in `values`, or 0. The model has no comparable rows for such a cell."""
+    """For features that move on with time, such as dates. A cell beyond the training data has no comparable
+    rows, so `values` holds a recent value in its place. This is the cell minus that value, or else 0."""
 
     def __len__(self) -> int:
         return int(self.values.shape[1])

@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_FOR_LEARNING = 4
-"""A quarter to a half of the work on a column holds the GIL, so more threads would only wait."""
+"""A judgement: much of the work on a column holds the GIL, so more threads would mostly wait."""
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
 
 
@@ -49,7 +49,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
 
 @contextmanager
 def allowing(threads: int) -> Iterator[None]:
-    """Let `for_each` use so many threads, however deep it is called. Elsewhere it uses one."""
+    """Let `for_each` use up to `threads` threads anywhere inside this block. Elsewhere it uses one."""
     token = _allowed.set(min(threads, _MOST_FOR_LEARNING))
     try:
         yield

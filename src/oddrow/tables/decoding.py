@@ -12,7 +12,10 @@ from oddrow.tables import limits
 from oddrow.tables.files import File
 
 _USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_EVIDENCE_BYTES = 2**16
+_EVIDENCE_BYTES, _LEAD_BYTES = 2**16, 256
+"""What chardet is shown, and how much of it precedes the first byte that is not ASCII. More costs time."""
+_NUL_BYTES = 1024
+"""A NUL this early means UTF-16 or a binary file. A judgement: a later one is taken for part of a cell."""
 
 # Marks a bad byte with a lone surrogate. The "replace" handler's mark can also stand in a valid file.
 _BAD_BYTE = "\udfff"
@@ -38,7 +41,7 @@ class Text:
             with file.unpacked() as (stream, raw):
                 for index, block in enumerate(self._transcoded(stream)):
                     file.check_unchanged()
-                    if not index and re.match(rb"[^\r\n\0]{0,1024}\0", block):
+                    if not index and re.match(rb"[^\r\n\0]{0,%d}\0" % _NUL_BYTES, block):
                         raise OddrowError(
                             f"{file.name} is not text. Give CSV, TSV, JSON Lines, Excel, Parquet or SQLite, "
                             "or name its encoding with --encoding."
@@ -54,7 +57,7 @@ class Text:
         # ASCII tells chardet nothing, and a Windows file may have its first accent far down.
         while self._encoding is None and (block := stream.read(limits.BLOCK_BYTES)):
             start = stream.tell() - len(block)
-            if block.isascii() and (start or b"\0" not in block[:1024]):
+            if block.isascii() and (start or b"\0" not in block[:_NUL_BYTES]):
                 yield block
             else:
                 self._encoding = self._detect(block + stream.readline(_EVIDENCE_BYTES))
@@ -67,7 +70,7 @@ class Text:
         import chardet
 
         first = re.search(rb"[^\x01-\x7f]", block)
-        start = max(first.start() - 256, 0) if first else 0
+        start = max(first.start() - _LEAD_BYTES, 0) if first else 0
         # chardet would take a short file for binary because of DOS's end-of-file byte.
         evidence = block[start : start + _EVIDENCE_BYTES].rstrip(b"\x1a")
         guess = chardet.detect(evidence, include_encodings=_USUAL_ENCODINGS)

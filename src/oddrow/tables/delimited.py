@@ -21,12 +21,12 @@ from oddrow.tables.records import Positions, Records, split_records
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SPELLINGS = {word: sep for sep, word in _SEPARATORS.items()} | {"\\t": "\t", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:[\r\n]|$)', re.IGNORECASE)
-_SAMPLE_BYTES = 2**16
-_SNIFFED_CHARACTERS = 2**14
+_SAMPLE_BYTES, _SNIFFED_CHARACTERS = 2**16, 2**14
+"""How much of a file decides its separator, and how much clevercsv sees. Judgements: more costs time."""
 
 
 class _Unparsed(Batch):
-    """Parsing waits for the thread that needs the cells, and a sample needs those of few rows."""
+    """A batch that is parsed on demand: by the thread that scores it, or only in the sampled rows."""
 
     def __init__(self, records: Records, table: "DelimitedTable", columns: Sequence[str] | None) -> None:
         super().__init__(None, records.lines, records.progress, records.nbytes)

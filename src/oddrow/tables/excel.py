@@ -13,6 +13,7 @@ import pyarrow as pa
 from python_calamine import CellError
 
 from oddrow.core.display import counted
+from oddrow.tables import limits
 from oddrow.tables.base import Batch, ReadOptions, Table
 from oddrow.tables.files import File
 from oddrow.tables.frames import FrameTable
@@ -62,7 +63,7 @@ class ExcelTable(Table):
             return pl.Series(cells, dtype=pl.String)
         if types <= {int, float}:
             numbers = pl.Series(cells, dtype=pl.Float64)
-            whole = (numbers == numbers.round()) & (numbers.abs() <= 2**53)
+            whole = (numbers == numbers.round()) & (numbers.abs() <= limits.MAX_EXACT_FLOAT)
             return numbers.cast(pl.Int64) if whole.all() else numbers
         if types == {date, datetime}:  # An instant at midnight arrives as a date.
             return pl.Series(
@@ -85,6 +86,7 @@ def _with_groups(header: Header, sheet: Sheet) -> Header:
     """Where labels repeat, the merged cells above them tell them apart: "2024 Q1" and "2025 Q1"."""
     labels, uses = list(header.labels), Counter(header.labels)
     for (top, left), (bottom, right) in sheet.merged:
+        # `bottom` counts from 0, lines from 1, and the header lies between it and the first line.
         if bottom + 3 == header.first_line and (group := _spelled(sheet.cells[top, left])):
             for position, label in enumerate(labels[left : right + 1], start=left):
                 if label and uses[label] > 1:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 _AFFIX = r"(?:[$€£¥%\s]|\b[A-Z]{3}\b)*"
 _FIGURE = rf"[-+(]?{_AFFIX}-?\.?\d[\d\s.,']*(?:[eE][-+]?\d+)?(?: [a-zł]{{1,3}})?{_AFFIX}[-)]?"
 _IS_FIGURE = re.compile(_FIGURE).fullmatch
+_TOO_LONG = 50
+"""No amount has so many characters, and the pattern is slow on long text."""
 
 
 def is_blank(cell: str) -> bool:
@@ -18,7 +20,7 @@ def is_blank(cell: str) -> bool:
 
 
 def is_figure(cell: str) -> bool:
-    return len(cell) < 50 and _IS_FIGURE(cell) is not None
+    return len(cell) < _TOO_LONG and _IS_FIGURE(cell) is not None
 
 
 def number_columns(rows: Sequence[Sequence[str]]) -> set[int]:

@@ -12,7 +12,9 @@ from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions
 
 HEAD_ROWS = 100
-"""How many rows that are not empty are looked at."""
+"""How many rows that are not empty are looked at. A judgement: the data must outnumber the titles in them."""
+_ROWS_BELOW = 3
+"""A row without numbers is the header if so many rows below it have some. A judgement: one may be chance."""
 
 _FIGURE = re.compile(r"[-+($€£]*\d[\d\s.,:/'TeEZ+-]*[%)$€£]*")
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -120,9 +122,10 @@ def _count_titles(rows: Sequence[Row]) -> int:
         return len(row.cells) == width and set(row.filled) >= set(full[1:])
 
     first = next(i for i, row in enumerate(rows) if 2 * len(row.filled) > len(full) or row.filled == full[1:])
-    # Wordy titles give way to a row that spans the table, if it is set apart or the last without figures.
+    # That may be a title of many cells. A later row that fills every column is the header instead, if an
+    # empty line sets it apart or it is the last row without numbers.
     index = next(i for i, row in enumerate(rows) if i >= first and spans_the_table(row))
-    row, below = rows[index], rows[index + 1 : index + 4]
+    row, below = rows[index], rows[index + 1 : index + 1 + _ROWS_BELOW]
     if index == first or row.has_figures or not below:
         return first
     set_apart = row.line - rows[index - 1].line > below[0].line - row.line

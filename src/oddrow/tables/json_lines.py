@@ -44,6 +44,7 @@ def open_json_lines(file: File, options: ReadOptions, spool: Spool) -> Table:
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
+        # A key's second `pop` gives the default, for which `pairs` serves as no value can be it.
         repeated = next(key for key, _ in pairs if members.pop(key, pairs) is pairs)
         raise ValueError(f"the key {repeated!r} appears twice")
     return members

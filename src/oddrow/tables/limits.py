@@ -9,14 +9,18 @@ import pyarrow as pa
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays
 
+# Judgements: larger batches and blocks take more memory, and smaller ones more calls.
 BATCH_ROWS = 65_536
 BATCH_CELLS = 3_000_000
 BATCH_BYTES = 32 * 2**20
 BLOCK_BYTES = 8 * 2**20
 
 FOOT_ROWS = 8
-"""At most so many rows of totals are set aside."""
+"""At most so many rows of totals are set aside. A judgement: room for a sum and the usual statistics."""
+MAX_EXACT_FLOAT = 2**53
+"""A 64-bit float holds every integer up to this."""
 
+# Judgements: larger input is refused with a message, before it can exhaust the memory.
 MAX_COLUMNS = 20_000
 MAX_ROW_BYTES = 32 * 2**20
 MAX_WORKBOOK_BYTES = 2**30
@@ -43,7 +47,7 @@ def _halved(start: int, stop: int, size: Callable[[slice], int]) -> Iterator[sli
 
 
 def nbytes(cells: pa.RecordBatch | pa.Table) -> int:
-    """About how many bytes the rows take, with dictionaries undone."""
+    """About how many bytes the rows take, with dictionaries decoded."""
     return sum(_nbytes(chunk) for column in cells.columns for chunk in getattr(column, "chunks", [column]))
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from oddrow.tables import arrays, limits
 from oddrow.tables.spool import Spool, SpooledTable
 
+_MAX_INT64 = 2**63 - 1
+
 
 class LooseTable(SpooledTable):
     """Cells are kept as text, and a column gets the narrowest type that holds all of them exactly."""
@@ -38,7 +40,7 @@ class LooseTable(SpooledTable):
                 filter(None, values) if types == {int} else (value for value in values if type(value) is int)
             )
             self._largest[name] = max(max(map(abs, whole), default=0), self._largest.get(name, 0))
-        if types == {float} or (types == {int} and self._largest[name] < 2**63):
+        if types == {float} or (types == {int} and self._largest[name] <= _MAX_INT64):
             numbers = pl.Series(values, dtype=pl.Float64 if float in types else pl.Int64)
             return numbers.cast(pl.String).to_arrow().cast(pa.string())
         return arrays.texts(values if types <= {str} else [_spell(value) for value in values])
@@ -47,9 +49,9 @@ class LooseTable(SpooledTable):
         types, largest = self._types[name], self._largest.get(name, 0)
         if types == {bool}:
             return pa.field(name, pa.bool_())
-        if types == {int} and largest < 2**63:
+        if types == {int} and largest <= _MAX_INT64:
             return pa.field(name, pa.int64())
-        if types and types <= {int, float} and largest <= 2**53:
+        if types and types <= {int, float} and largest <= limits.MAX_EXACT_FLOAT:
             return pa.field(name, pa.float64())
         nested = types and types <= {list, dict}
         return pa.field(name, pa.string(), metadata=arrays.JSON_TEXT if nested else None)

@@ -17,6 +17,7 @@ from oddrow.tables.files import File
 from oddrow.tables.parquet_folder import data_files, partition
 
 _PROBE_ROWS = 16
+"""Rows that are read to estimate their size. Few, because each may be huge."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ _NATIVE = re.compile(
     r"time without time zone|timestamp with(out)? time zone)(\[\])?"
 )
 _DECIMAL = ("numeric", "money")
+_DECIMAL_DIGITS = 38
+"""What Arrow's decimal128 holds."""
 # Values that the driver garbles, such as infinity, as the left side of a comparison that finds them.
 _OUT_OF_RANGE = ("'0001-01-01 00:00+00' >", "'10000-01-01 00:00+00' <=")
 _GARBLED = {"date": _OUT_OF_RANGE, "timestamp": _OUT_OF_RANGE, "time": ("'24:00' =",)}
@@ -121,7 +123,7 @@ def _fetch(cursor: Any, query: str, table: SpooledTable) -> None:
         kind = fetched.schema.field(kept[-1]).type
         if kinds[name] in _DECIMAL and (kind := _decimal_type(fetched, first)) == pa.float64():
             table.note(
-                f"{table.name}: {name} holds NaN, infinity or over 38 digits, "
+                f"{table.name}: {name} holds NaN, infinity or over {_DECIMAL_DIGITS} digits, "
                 "so it was read as floating point."
             )
         fields.append(pa.field(name, kind))
@@ -152,4 +154,4 @@ def _decimal_type(table: Table, column: str) -> pa.DataType:
             return pa.float64()
         longest = (pc.max(pc.binary_length(part)).as_py() or 0 for part in parts.flatten())
         digits = list(map(max, digits, longest))
-    return pa.decimal128(38, digits[1]) if sum(digits) <= 38 else pa.float64()
+    return pa.decimal128(_DECIMAL_DIGITS, digits[1]) if sum(digits) <= _DECIMAL_DIGITS else pa.float64()

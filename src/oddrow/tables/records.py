@@ -19,6 +19,10 @@ Bytes = NDArray[np.uint8]
 Positions = NDArray[np.int64]
 
 _QUOTE, _LF, _CR = b'"\n\r'
+_ENCLOSED_ONE_IN = 4
+"""Quotes around whole rows enclose over a quarter of their lines. A judgement that spares most the test."""
+_FEWEST_ENCLOSED = 3
+"""Separators between stray quotes. A judgement: an address of two lines may have a comma on each."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class Records:
         blank = _among(data[self.starts], filler + '"')
         if not blank.any():
             return blank
-        for offset in (1, 2):
+        for offset in (1, 2):  # The next two bytes spare most quoted rows the pattern.
             blank &= _among(data[np.minimum(self.starts + offset, self.ends - 1)], filler + '"')
         pattern = re.compile(f'(?:[{re.escape(filler)}]++|" *+"(?!"))*+'.encode())
         bare = (self.ends - self.starts <= 2) & _among(data[self.starts], "\r\n")
@@ -193,16 +197,15 @@ def _active_quotes(data: Bytes, sep: str) -> Positions:
 def _stray_quotes(block: bytes, pairs: Positions, breaks: Positions, sep: str) -> tuple[int, int] | None:
     """The lines, from 0, of two quotes that enclose whole rows, as `"big one` and a later `5"` do."""
     lines, starts = np.searchsorted(breaks, pairs), np.append(0, breaks + 1)
-    # They would enclose at least a row's worth of cells, which rules out most pairs at little cost.
-    long = 4 * (pairs[:, 1] - pairs[:, 0]) > breaks[lines[:, 1]] - starts[lines[:, 0]]
+    long = _ENCLOSED_ONE_IN * (pairs[:, 1] - pairs[:, 0]) > breaks[lines[:, 1]] - starts[lines[:, 0]]
     if not long.any():
         return None
     mark = sep.encode()
     separators = np.flatnonzero(np.frombuffer(block, np.uint8) == mark[0])
     counts = np.diff(np.searchsorted(separators, starts))
     enclosed = np.diff(np.searchsorted(separators, pairs))[:, 0]
-    # Real cells seldom hold a tab, but an address of two or three lines may have a comma on each.
-    suspect = long & (enclosed >= (1 if sep == "\t" else 3)) & (counts[lines[:, 0]] == counts[lines[:, 1]])
+    fewest = 1 if sep == "\t" else _FEWEST_ENCLOSED  # Real cells seldom hold a tab.
+    suspect = long & (enclosed >= fewest) & (counts[lines[:, 0]] == counts[lines[:, 1]])
     for (start, end), (first, last) in zip(pairs[suspect].tolist(), lines[suspect].tolist(), strict=True):
         filled = counts[first : last + 1][np.diff(starts[first : last + 2]) > 2]
         inside = block.count(mark, start, end)

@@ -19,6 +19,7 @@ from oddrow.tables.sql import quoted, statement
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _FETCH_CELLS = 500_000
+"""Fewer than a batch holds, because each is a Python object."""
 
 
 def sqlite_path(uri: str) -> Path:

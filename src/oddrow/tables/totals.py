@@ -1,6 +1,6 @@
 """Telling rows of totals at the foot from rows of data.
 
-A label alone proves nothing, since a company may be called Total. A row must also add up, or lack
+A label alone is_total nothing, since a company may be called Total. A row must also add up, or lack
 cells that the rows above it have.
 """
 
@@ -26,13 +26,16 @@ _LABELS = {kind: re.compile(rf"\b(?:{words})\b", re.IGNORECASE) for kind, words 
 _QUALIFIERS = re.compile(
     r"\(.*\)|\b(?:all|overall|of|rows|records|amount|g[eé]n[eé]rale?|geral)\b|[\W\d]", re.I
 )
-_LONGEST_LABEL = 40
 
-# Relative tolerances. Rows are often rounded after their total was taken, or some hold typos.
+# These numbers are judgements. None is fitted. Laxer ones set aside more totals, and more rows of data.
+_LONGEST_LABEL = 40
+"""A longer cell is a sentence that happens to hold such a word."""
+# Relative tolerances, wider the more else marks a row as a total. Rows are often rounded after their total
+# was taken, or some hold typos.
 _UNLABELLED = 0.001
 _LABELLED = 0.01
 _LABELLED_WITH_GAP = 0.1
-_CHANCE_TERMS = 5
+_CHANCE_TERMS, _CHANCE_TERMS_WITH_GAP = 5, 3
 """With fewer rows than this, small numbers such as 1, 2, 3 and 6 add up by chance."""
 
 
@@ -48,7 +51,7 @@ class _Candidate:
 
 
 class _Sums:
-    """Of some columns, under both readings of the decimal mark. Every array has shape (2, columns)."""
+    """Statistics under both decimal marks, each of shape (2, columns). `terms` counts nonzero cells."""
 
     def __init__(self, positions: Sequence[int], batches: Iterable[pa.Array]) -> None:
         """Each batch holds its cells as text, column after column."""
@@ -65,7 +68,7 @@ class _Sums:
     def read(self, row: _Candidate) -> NDArray[np.float64]:
         return numbers(arrays.texts([row.figures.get(position) for position in self._positions]))
 
-    def proves(self, row: _Candidate) -> bool:
+    def is_total(self, row: _Candidate) -> bool:
         if row.kind is None:
             return self.adds_up_unlabelled(row)
         if not row.figures:
@@ -91,7 +94,9 @@ class _Sums:
         values = self.read(row)
         equal = _close(values, self.total, _UNLABELLED) & (np.abs(values) > self.largest)
         if row.gaps:
-            return bool(2 * (equal & (self.terms > 2)).any(axis=0).sum() >= len(row.figures))
+            return bool(
+                2 * (equal & (self.terms >= _CHANCE_TERMS_WITH_GAP)).any(axis=0).sum() >= len(row.figures)
+            )
         # In a series that doubles, every value is the sum of those before it.
         equal &= (self.terms >= _CHANCE_TERMS) & ~_close(np.abs(values), 2 * self.largest, _LABELLED)
         return bool(2 * equal.any(axis=0).sum() > len(row.figures))
@@ -107,7 +112,7 @@ def count_totals(
 ) -> int:
     """How many of a table's last rows, `tail`, are totals.
 
-    `read` gives the columns at some positions, of all rows but so many at the end. Few tables need it.
+    `read` gives the columns at some positions, without a number of last rows. Few tables need it.
     """
     foot: list[_Candidate] = []  # From the last row up.
     for count in range(1, min(limits.FOOT_ROWS + 1, len(tail))):
@@ -123,7 +128,7 @@ def count_totals(
         if positions and (top.kind or _is_large(top, body, positions)):
             sums, others = _Sums(positions, read(positions, len(foot))), foot[:-1]
             leads = top.kind == "other" and top.plain and top.gaps and any(row.kind for row in others)
-            if (leads or sums.proves(top)) and all(row.kind or sums.averages(row) for row in others):
+            if (leads or sums.is_total(top)) and all(row.kind or sums.averages(row) for row in others):
                 return len(foot)
         foot.pop()
     return 0

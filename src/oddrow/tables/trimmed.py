@@ -13,7 +13,7 @@ from oddrow.tables.totals import count_totals
 from oddrow.tables.units import is_units
 
 _CONTEXT_ROWS = 40
-"""How many rows at either end show what the table's rows look like."""
+"""How many rows at either end show what the table's rows look like. A judgement: more cost time."""
 
 
 class TrimmedTable(Table):

@@ -27,6 +27,7 @@ _FORMAT = re.compile(
 )
 """What such a row says about columns that have no unit."""
 _LONGEST = 30
+"""A judgement: a longer cell is data or a remark, not a unit."""
 
 
 def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

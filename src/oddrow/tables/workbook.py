@@ -16,7 +16,7 @@ from oddrow.tables import limits, sheet_xml
 from oddrow.tables.files import File, reading
 
 _NOTE_ROWS = 30
-"""A sheet of one column and fewer rows is a note, such as a cover sheet, and no table."""
+"""A sheet of one column and up to so many rows is a note, such as a cover sheet. A judgement: one screen."""
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,

@@ -16,11 +16,13 @@ from oddrow.core.sheet import TABLE_SHEET, Formatted, Layout, Sheet
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
+# Excel's limits. The header takes one row.
 MAX_ROWS = 1_048_575
 MAX_COLUMNS = 16_384
 MAX_CHARACTERS = 32_767
 
 _DIGITS = 15
+"""The significant digits that Excel keeps of a number."""
 _PLAIN_NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _NUMBER_FORMATS: dict[object, str] = {
     bool: '"TRUE";"TRUE";"FALSE"',  # LibreOffice would show 1 and 0.
@@ -32,6 +34,8 @@ _NUMBER_FORMATS: dict[object, str] = {
 _BLAMED = {"bg_color": "#FFC7CE", "font_color": "#9C0006"}
 _MOST_STYLES, _LONGEST_FORMAT = 200, 255
 """What Excel allows of number formats."""
+_NARROWEST, _NARROWEST_FOR_INSTANTS, _WIDEST = 11, 19, 50
+"""Widths of columns, in characters: room for a date, for a date and time, and a cap for long text."""
 _ROWS_AT_ONCE = 4096
 
 Cell = Formatted | str | bool | int | float | date | time | None
@@ -55,8 +59,9 @@ class ExcelOutput:
         """A number that does not fit its column is shown as ###."""
         for position, (name, column) in enumerate(zip(self._names, cells.columns, strict=True)):
             texts = [] if pa.types.is_floating(column.type) else as_text(column).drop_null().to_pylist()
-            least = 19 if pa.types.is_timestamp(column.type) or name in self._formatters else 11
-            width = min(max(len(name) + 3, least, *(len(text) + 2 for text in texts)), 50)
+            wide = pa.types.is_timestamp(column.type) or name in self._formatters
+            least = _NARROWEST_FOR_INSTANTS if wide else _NARROWEST
+            width = min(max(len(name) + 3, least, *(len(text) + 2 for text in texts)), _WIDEST)
             self._sheet.set_column(position, position, self._widths.get(name, width))
 
     def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
@@ -72,10 +77,10 @@ class ExcelOutput:
             blamed = (
                 [[]] * part.num_rows if marked is None else marked.slice(start, _ROWS_AT_ONCE).to_pylist()
             )
-            for culprits, *row in zip(blamed, *map(self._cells, self._names, part.columns), strict=True):
+            for highlighted, *row in zip(blamed, *map(self._cells, self._names, part.columns), strict=True):
                 self._row += 1
                 for position, cell in enumerate(row):
-                    self._put(position, cell, self._names[position] in culprits)
+                    self._put(position, cell, self._names[position] in highlighted)
 
     def add_filter(self) -> None:
         self._sheet.autofilter(0, 0, self._row, len(self._names) - 1)
