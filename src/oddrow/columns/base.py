@@ -1,4 +1,4 @@
-"""What a kind of column must be able to do, and what it is shown to decide whether a column is its own."""
+"""The interface of a kind of column, and the sample from which it accepts or declines a column."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -22,7 +22,14 @@ DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MOSTLY = 0.8
-"""The share of filled cells that must parse for a column to be numbers or dates. The rest are findings."""
+"""The share of filled cells that must parse for a column to be numbers or dates. The rest are findings.
+
+A judgement: lower, and mixed text passes for numbers; higher, and a dirty column of numbers becomes text.
+"""
+CLEAR_MAJORITY = 4
+"""A notation wins if it alone reads over this many times as many cells as its rival: the odds of `MOSTLY`."""
+_FEWEST_IN_OTHER_NOTATION = 3
+"""A judgement: one or two cells in another notation are findings, and no reason to refuse a table."""
 
 
 @dataclass(frozen=True)
@@ -78,16 +85,19 @@ class Sample:
         return float(np.count_nonzero(self.filled) / max(self.filled.sum(), 1))
 
     @cached_property
-    def beside_markers(self) -> "Sample":
-        """The column as numbers or dates see it."""
+    def without_markers(self) -> "Sample":
+        """The sample with its markers found, so that they do not count as filled cells."""
         markers = find_markers(self.cells, self.filled) if self.cells.is_text else ()
         return replace(self, markers=markers) if markers else self
 
 
 def is_written_otherwise(head: Sample, against: Bools, supporting: Bools, widespread: bool) -> bool:
-    """Whether the cells that only another notation reads are that table's habit, and not a few slips."""
-    rows = head.filled[against].sum()
-    return bool(widespread and rows >= 3 and rows > 4 * head.filled[supporting].sum())
+    """Whether the cells that only another notation reads are the table's rule, and not a few slips.
+
+    `against` marks those cells, and `supporting` the ones that only the model's notation reads.
+    """
+    rows, own_rows = head.filled[against].sum(), head.filled[supporting].sum()
+    return bool(widespread and rows >= _FEWEST_IN_OTHER_NOTATION and rows > CLEAR_MAJORITY * own_rows)
 
 
 class Reading(NamedTuple):
@@ -96,8 +106,9 @@ class Reading(NamedTuple):
     features: list[Floats]
     blank: Bools | None = None
     misfit: Bools | None = None
+    """Filled cells that are not valid in this column, such as a word among numbers."""
     ahead: Floats | None = None
-    """Of the first feature: how far a value that has moved on lies past the one that stands in for it."""
+    """`Encoded.ahead` for the first feature."""
 
 
 class Complaint(NamedTuple):
@@ -110,12 +121,13 @@ class Complaint(NamedTuple):
 
 
 class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="kind", tag=str.lower):
-    """How one column is read. A column gives the detector its `features`, which methods call parts."""
+    """How one column is read. The argument `part` of its methods is an index into its `features`."""
 
     a_value: ClassVar[str] = "a value"
 
     name: str
     why: str
+    """The reason for the kind, as `oddrow schema` shows it."""
     required: bool = False
     """Blanks were so rare that one is a finding."""
     missing: tuple[str, ...] = ()
@@ -136,7 +148,7 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
 
     @property
     def identifies(self) -> bool:
-        """Whether its cells name things one by one."""
+        """Whether its cells are identifiers or codes."""
         return False
 
     @property

@@ -15,7 +15,7 @@ from oddrow.columns import blanks, privacy
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
-from oddrow.columns.shapes import has_shape, ruling_shape, wrong_shape
+from oddrow.columns.shapes import dominant_shape, has_shape, wrong_shape
 from oddrow.columns.spelling import Speller, typos, variants
 from oddrow.core import display
 from oddrow.core.cached import cached_property
@@ -23,14 +23,28 @@ from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause
 
-MOST_LEVELS = 100_000
-"""Rarer levels than these are all treated as new."""
-SEEN_ONCE = 0.6
-"""A column is text if more of its cells than this have a value of their own."""
-
 HIDDEN = "another value"
 """What a level is called when only its hash is known."""
+
+# These numbers are judgements. None is fitted.
+MOST_LEVELS = 100_000
+"""Bounds the size of a model. Rarer levels than these are all treated as new."""
+_TALLY_LIMIT, _TALLY_KEPT = 5 * MOST_LEVELS, 2 * MOST_LEVELS
+"""A tally that passes the first is cut to the second. Higher costs memory, and lower undercounts levels."""
+SEEN_ONCE = 0.6
+"""A column is text if a larger share of its cells is unique, since most later cells would be new levels."""
+_SEEN_ONCE_IN_SAMPLE = 0.9
+"""Laxer, because in a sample of a larger table even well established levels turn up only once."""
 _LEVELS_LOOKED_AT = 50
+"""The commonest levels, which decide whether a column holds identifiers. More would cost time."""
+_FEWEST_FOR_SHAPE = 20
+"""Fewer values may share a shape by chance."""
+_ESTABLISHED_ROWS, _ESTABLISHED_ONE_IN = 10, 500
+"""A level of the wrong shape is kept if it has both so many rows and so large a share: it is no slip."""
+_MOST_BINARY_SPELLINGS = 12
+"""Leaves room for variants and typos of two levels, and spares other columns the tally."""
+_FEWEST_FLAG_ROWS, _LARGEST_FLAG_CODE = 3, 2
+"""Flags are coded 0 and 1, or 1 and 2. A larger number makes a flag only if both levels recur."""
 
 Tallies = dict[str, Counter[str]]
 
@@ -61,13 +75,13 @@ def merge_tallies(parts: Iterable[Tallies]) -> Tallies:
     for part in parts:
         for name, counts in part.items():
             totals.setdefault(name, Counter()).update(counts)
-            if len(totals[name]) > 5 * MOST_LEVELS:
-                totals[name] = Counter(dict(totals[name].most_common(2 * MOST_LEVELS)))
+            if len(totals[name]) > _TALLY_LIMIT:
+                totals[name] = Counter(dict(totals[name].most_common(_TALLY_KEPT)))
     return totals
 
 
 def _level(text: str, na_is_level: bool) -> str | None:
-    """The level that a cell names, or None for a blank. What file formats change is undone."""
+    """The level that a cell names, or None for a blank. TRUE is true and 7.0 is 7, as file formats vary."""
     word = text.strip().lower()
     if word in blanks.ANYWHERE or (text.strip() == "NA" and not na_is_level):
         return None
@@ -96,10 +110,9 @@ class Category(Column, frozen=True, kw_only=True):
 
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
-        # In a sample of a larger table, even levels that are well established turn up only once.
         whole = sample.cells.counts.sum() == sample.table_rows
-        seen_once = sample.share(sample.filled == 1)
-        if not sample.declared and (not sample.filled.any() or seen_once > (SEEN_ONCE if whole else 0.9)):
+        limit = SEEN_ONCE if whole else _SEEN_ONCE_IN_SAMPLE
+        if not sample.declared and (not sample.filled.any() or sample.share(sample.filled == 1) > limit):
             return None
         counts = tally(sample.cells)
         others = [text.strip() for text in counts if text.strip() not in ("", "NA")]
@@ -109,7 +122,7 @@ class Category(Column, frozen=True, kw_only=True):
             name=sample.name,
             why="",
             na_is_level=2 * abbreviations > len(others) and not is_truth,
-            shape=ruling_shape(sample) if len(counts) >= 20 else None,
+            shape=dominant_shape(sample) if len(counts) >= _FEWEST_FOR_SHAPE else None,
         )
         return column.counted(counts)
 
@@ -129,7 +142,7 @@ class Category(Column, frozen=True, kw_only=True):
         kept = levels.most_common(MOST_LEVELS)
         if self.shape:
             fits = has_shape(pl.Series([level for level, _ in kept], dtype=pl.String), self.shape)
-            established = max(10, levels.total() / 500)
+            established = max(_ESTABLISHED_ROWS, levels.total() / _ESTABLISHED_ONE_IN)
             kept = [pair for pair, fit in zip(kept, fits, strict=True) if fit or pair[1] >= established]
         names = tuple(level for level, _ in kept)
         listed = display.first_few([name.strip()[:20] for name in names])
@@ -240,7 +253,7 @@ class Category(Column, frozen=True, kw_only=True):
 class Binary(Category, frozen=True, kw_only=True):
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
-        if not sample.declared and np.count_nonzero(sample.filled) > 12:
+        if not sample.declared and np.count_nonzero(sample.filled) > _MOST_BINARY_SPELLINGS:
             return None
         column = super().offer(sample)
         if column is None or (sample.declared and len(column.levels) <= 2):
@@ -251,7 +264,8 @@ class Binary(Category, frozen=True, kw_only=True):
             return None
         # Zeros and one amount are a number that is mostly zero, not a flag.
         amounts = parse_numbers(Cells(pl.Series(column.levels)), ".")
-        return None if column.counts[1] < 3 and (np.abs(amounts) > 2).any() else column
+        is_amount = column.counts[1] < _FEWEST_FLAG_ROWS and (np.abs(amounts) > _LARGEST_FLAG_CODE).any()
+        return None if is_amount else column
 
     def counted(self, spellings: Mapping[str, int]) -> Self:
         column = super().counted(spellings)

@@ -44,7 +44,7 @@ class Cells:
         return by_value
 
     def take(self, rows: Ints) -> "Cells":
-        """Some rows. `values` stay, and so does all that was worked out for them."""
+        """Some rows. `values` stay the same, so a `Reading` of these cells holds for the result too."""
         return Cells(self.values, rows if self.index is None else self.index[rows])
 
     def without(self, codes: tuple[str, ...]) -> "Cells":

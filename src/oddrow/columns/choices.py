@@ -13,8 +13,13 @@ from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
 from oddrow.core.findings import Cause
 
+# These numbers are judgements. None is fitted.
 MOST_OPTIONS = 200
+"""Each option is a feature, so this bounds the time and memory that one column takes."""
 _MOST_OPTIONS_TO_INFER = 40
+"""More are likelier to be the phrases of free text than the boxes of a form."""
+_WITH_SEPARATOR = 0.05
+"""The share of cells that must hold the separator. Fewer may be levels with a comma in their name."""
 
 
 class Choices(Column, frozen=True, kw_only=True):
@@ -30,7 +35,7 @@ class Choices(Column, frozen=True, kw_only=True):
         text = sample.cells.text
         shares = {mark: sample.share(text.str.contains(mark, literal=True).to_numpy()) for mark in ";|,"}
         separator = max(shares, key=shares.__getitem__)
-        if not sample.declared and shares[separator] < 0.05:
+        if not sample.declared and shares[separator] < _WITH_SEPARATOR:
             return None
         ticked = [_ticks(cell, separator) for cell in text.to_list()]
         options: Counter[str] = Counter()
@@ -87,18 +92,18 @@ def _ticks(text: str, separator: str) -> list[str]:
 
 
 def _are_choices(ticked: list[list[str]], options: Counter[str]) -> bool:
-    """Few options that combine freely. "Austin, TX" has fixed places, and a phrase has no second use."""
+    """Whether a few options recur in varying positions, unlike the parts of "Austin, TX" or of a sentence."""
     places: dict[str, set[int]] = {option: set() for option in options}
     for ticks in ticked:
         for place, tick in enumerate(ticks):
             places[tick].add(place)
-    moving = sum(len(seen) > 1 for seen in places.values())
+    in_several_places = sum(len(seen) > 1 for seen in places.values())
     combinations = len({frozenset(ticks) for ticks in ticked})
     recurring = sum(rows > 1 for rows in options.values())
     return (
         len(options) <= _MOST_OPTIONS_TO_INFER
         and combinations > len(options)
-        and 2 <= recurring <= 2 * moving
+        and 2 <= recurring <= 2 * in_several_places
     )
 
 

@@ -7,7 +7,7 @@ names, start two-digit years in 1970, and take the 24 of 24/1/5 for a year.
 import numpy as np
 import polars as pl
 
-from oddrow.columns.base import MOSTLY, DateOrder, Sample, is_written_otherwise
+from oddrow.columns.base import CLEAR_MAJORITY, MOSTLY, DateOrder, Sample, is_written_otherwise
 from oddrow.columns.cells import Cells
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
@@ -49,7 +49,12 @@ _PATTERN = (
     r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?:z|utc|gmt)?(?:(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
 _PIVOT = 50
-"""Years of two digits run from 1950 to 2049."""
+"""Years of two digits run from 1950 to 2049, which is a common convention."""
+_SERIAL_BELOW, _SECONDS_FROM, _MILLISECONDS_FROM, _MILLISECONDS_BELOW = 1e5, 1e8, 1e11, 1e14
+"""The size of a bare number tells its unit: a spreadsheet's days up to the year 2173, and Unix seconds or
+milliseconds from 1973 to 5138."""
+_SCATTER = 2
+"""Dates that span this many times as long in one order as in the other are misread in it. A judgement."""
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 
 
@@ -80,9 +85,10 @@ def _days(instants: pl.Series) -> Floats:
 def _parse_numeric(text: pl.Series) -> Floats:
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
     compact = _days(text.str.extract(r"^(\d{8})$").str.to_datetime("%Y%m%d", strict=False, time_unit="us"))
-    number = np.where((number > 0) & (number < 1e14), number, np.nan)
+    number = np.where((number > 0) & (number < _MILLISECONDS_BELOW), number, np.nan)
     serial = np.round((number - SHEET_EPOCH) * SECONDS_A_DAY)
-    seconds = np.select([number < 1e5, number < 1e8, number < 1e11], [serial, np.nan, number], number / 1000)
+    sizes = [number < _SERIAL_BELOW, number < _SECONDS_FROM, number < _MILLISECONDS_FROM]
+    seconds = np.select(sizes, [serial, np.nan, number], number / 1000)
     return np.where(np.isnan(compact), np.floor(seconds) / SECONDS_A_DAY, compact)
 
 
@@ -94,7 +100,7 @@ def _parse_spelled(text: pl.Series, order: DateOrder | None) -> Floats:
 
 
 def _day(parts: pl.Series, order: DateOrder | None) -> Floats:
-    """From the first parts of all the dates, followed by their second parts and their third."""
+    """Days since 1970, or NaN. `parts` has the first part of every date, then the second, then the third."""
     lengths, months, numbers = (
         column.cast(pl.Float64, strict=False).to_numpy().reshape(3, -1)
         for column in (parts.str.len_chars(), parts.replace_strict(_MONTHS, default=None), parts)
@@ -135,28 +141,28 @@ def _clock(fields: pl.DataFrame) -> Floats:
     return np.where(valid, 60 * (60 * hour + minute - offset) + second, np.nan)
 
 
-def _open_to_order(cells: Cells) -> pl.Series:
+def _needs_order(cells: Cells) -> pl.Series:
     """Which values start with a day and a month in digits. "1.2.10" is a version, not one of them."""
     return cells.text.str.contains(r"^\s*(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d)")
 
 
 def evident_order(cells: Cells) -> DateOrder | None:
     """The order of day and month that a column's own cells prove."""
-    if not cells.is_text or not (unordered := _open_to_order(cells)).any():
+    if not cells.is_text or not (unordered := _needs_order(cells)).any():
         return None
     counts, doubtful = cells.counts[unordered.to_numpy()], Cells(cells.text.filter(unordered))
     day_first, month_first = (~np.isnan(parse_dates(doubtful, order)) for order in ("dmy", "mdy"))
     only_day, only_month = counts[day_first & ~month_first].sum(), counts[month_first & ~day_first].sum()
-    if only_day > 4 * only_month:
+    if only_day > CLEAR_MAJORITY * only_month:
         return "dmy"
-    return "mdy" if only_month > 4 * only_day else None
+    return "mdy" if only_month > CLEAR_MAJORITY * only_day else None
 
 
 def settle_order(sample: Sample) -> DateOrder | None:
     """The order of day and month, or None if it makes no difference. Raises if it does and is unknown."""
     if sample.notation.date_order or not sample.cells.is_text:
         return sample.notation.date_order
-    unordered = _open_to_order(sample.cells).to_numpy()
+    unordered = _needs_order(sample.cells).to_numpy()
     if sample.share(unordered) <= 1 - MOSTLY:
         return None
     if order := evident_order(sample.cells):
@@ -182,7 +188,7 @@ def settle_order(sample: Sample) -> DateOrder | None:
 
 def check_order(head: Sample, learned: DateOrder | None) -> None:
     """Raise if new rows are written throughout in another order of day and month than a model's."""
-    unordered = _open_to_order(head.cells).to_numpy()
+    unordered = _needs_order(head.cells).to_numpy()
     if not unordered.any():
         return
     own = parse_dates(head.cells, learned)
@@ -194,7 +200,7 @@ def check_order(head: Sample, learned: DateOrder | None) -> None:
     own_days, their_days = (days[unordered & ~np.isnan(days)] for days in (own, theirs))
     if not widespread and len(own_days) and len(their_days):
         # The first twelve days of a month parse either way, but the wrong way scatters them over a year.
-        widespread = 2 * np.ptp(their_days) < np.ptp(own_days)
+        widespread = _SCATTER * np.ptp(their_days) < np.ptp(own_days)
     if is_written_otherwise(head, only_theirs, only_own, widespread):
         reads = f"reads dates as {learned}" if learned else "learned no order of day and month"
         remedy = f"--date-order {best}" if learned else "--date-order dmy or --date-order mdy"

@@ -38,12 +38,31 @@ _YEAR = 365.25
 _FIRST_SHEET_DAY = -25_508
 """A spreadsheet counts days correctly from March 1900."""
 
+# These numbers are judgements. None is fitted.
+_EARLIEST, _EARLIEST_BARE, _LATEST = -200 * _YEAR, 10 * _YEAR, 130 * _YEAR
+"""Plausible dates run from 1770 to 2100. Bare digits count only from 1980, or most numbers would pass."""
+_FIRST, _RECENT, _LAST = 0.02, 0.9, 0.98
+"""Quantiles for the start of the period, a day well inside its end, and its end, safe from stray dates."""
+_END_MARGIN = 0.1
+"""The period ends at the latest date within this share of its length past `_LAST`. Later ones are strays."""
+_FAR = 10 * _YEAR
+"""A date is far from a period if it is further off than both this and the period's length."""
+_FEWEST_DAYS_FOR_HOURS, _FEWEST_DAYS_FOR_WEEKDAYS = 2, 14
+"""Two cycles. With fewer, the time of day or the weekday only repeats the instant."""
+_MONTHLY_GAP = 28
+"""Dates that are a month or more apart fall on any weekday."""
+_MARKER_BULK = (0.1, 0.9)
+"""The quantiles of the distinct days from which a marker must be far."""
+_EARLY_MARKER_SHARE = 0.1
+"""A date far in the past is a marker in this share of the rows. In fewer, it is a filler to be reported."""
+
 
 class Datetime(Measure, frozen=True, kw_only=True):
     a_value = "a date or time"
 
     order: DateOrder | None
     numbers: bool
+    """Whether digits alone are dates too."""
     utc: bool
     parts: tuple[Part, ...]
     weekdays: tuple[tuple[int, int], ...]
@@ -56,10 +75,11 @@ class Datetime(Measure, frozen=True, kw_only=True):
     marker_day: float | None = None
     """A day that is a marker, such as 9999-12-31 for "no end"."""
     later_is_usual: bool = False
+    """Set for new rows, in which a day between `end` and `horizon` is read as `recent`."""
 
     @classmethod
     def offer(cls, sample: Sample) -> Self | None:
-        sample = sample.beside_markers
+        sample = sample.without_markers
         cells = sample.cells
         numbers = sample.declared or bool(_DATE_NAMES & set(names.words(sample.name)))
         typed = cells.values.dtype == pl.Datetime
@@ -67,9 +87,8 @@ class Datetime(Measure, frozen=True, kw_only=True):
             return None
         order = settle_order(sample)
         days = parse_dates(cells, order, numbers)
-        # Digits alone pass for dates only if they fall in living memory.
         bare = ~np.isnan(days) & cells.text.str.contains(r"^\s*\d+([.,]\d+)?\s*$").to_numpy()
-        plausible = np.where(bare, days > 10 * _YEAR, days > -200 * _YEAR) & (days < 130 * _YEAR)
+        plausible = np.where(bare, days > _EARLIEST_BARE, days > _EARLIEST) & (days < _LATEST)
         marker_day = _marker_day(days, sample.filled)
         marked = np.floor(days) == marker_day
         if not (
@@ -90,13 +109,18 @@ class Datetime(Measure, frozen=True, kw_only=True):
 
     @classmethod
     def _from_days(cls, sample: Sample, days: Floats, order: DateOrder | None, numbers: bool) -> Self:
-        first, recent, last = map(float, np.quantile(days, [0.02, 0.9, 0.98], method="nearest"))
+        first, recent, last = map(float, np.quantile(days, [_FIRST, _RECENT, _LAST], method="nearest"))
+        # Bare times are on day 0, or a day to either side once their zone is taken off.
         dated = not (first >= -1 and last < 2 and days[-1] > days[0])
-        timed = bool(np.mean(days % 1 != 0) > 0.5) and (last - first >= 2 or not dated)
-        weekly = dated and len(np.unique(np.floor(days))) >= 14 and np.median(np.diff(np.unique(days))) < 28
+        timed = bool(np.mean(days % 1 != 0) > 0.5) and (last - first >= _FEWEST_DAYS_FOR_HOURS or not dated)
+        weekly = (
+            dated
+            and len(np.unique(np.floor(days))) >= _FEWEST_DAYS_FOR_WEEKDAYS
+            and np.median(np.diff(np.unique(days))) < _MONTHLY_GAP
+        )
         wanted: dict[Part, bool] = {"instant": dated or not timed, "hour": timed, "weekday": bool(weekly)}
         by_weekday = np.bincount(np.floor(days).astype(np.int64) % 7, minlength=7)
-        end = float(days[days <= last + 0.1 * (last - first)][-1])
+        end = float(days[days <= last + _END_MARGIN * (last - first)][-1])
         zoned = sample.share(sample.cells.text.str.contains(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d)").to_numpy())
         utc = zoned > 0.5 or getattr(sample.cells.values.dtype, "time_zone", None) is not None
         span = f"dates from {spell_instant(math.floor(days[0]))} to {spell_instant(math.floor(days[-1]))}"
@@ -110,7 +134,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
             weekdays=tuple((int(d), int(by_weekday[d])) for d in np.argsort(-by_weekday, kind="stable")),
             recent=recent,
             end=end,
-            horizon=end + max(10 * _YEAR, last - first),
+            horizon=end + max(_FAR, last - first),
         )
 
     @property
@@ -172,9 +196,8 @@ class Datetime(Measure, frozen=True, kw_only=True):
         return time + " UTC" * self.utc
 
     def write(self, value: float, like: str) -> str:
-        return rewritten(value, like, self.order, self.parse(Cells(pl.Series([like])))[0]) or spell_instant(
-            value
-        )
+        [like_days] = self.parse(Cells(pl.Series([like])))
+        return rewritten(value, like, self.order, like_days) or spell_instant(value)
 
     def too(self, part: int, high: bool) -> Cause:
         return Cause.LATE if high else Cause.EARLY
@@ -183,6 +206,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
         return round(value * 60) / 60 if self.parts[part] == "hour" else float(round(value))
 
     def show_range(self, part: int, low: float, high: float) -> str:
+        # To whole minutes, or to whole days if the range is longer than three.
         steps = 60 if self.parts[part] == "hour" else 1 if high - low > 3 else 24 * 60
         ends = math.floor(low * steps + 1e-6) / steps, math.ceil(high * steps - 1e-6) / steps
         return super().show_range(part, *ends)
@@ -210,9 +234,10 @@ def _marker_day(days: Floats, rows: Ints) -> float | None:
     if len(distinct) < 3:
         return None
     counts = np.bincount(places, rows[read]).astype(np.int64)
-    first, last = np.quantile(distinct, 0.1, method="higher"), np.quantile(distinct, 0.9, method="lower")
-    reach = max(10 * _YEAR, last - first)
-    far = counts * ((distinct > last + reach) | ((distinct < first - reach) & (counts >= 0.1 * counts.sum())))
+    first = np.quantile(distinct, _MARKER_BULK[0], method="higher")
+    last = np.quantile(distinct, _MARKER_BULK[1], method="lower")
+    reach, common = max(_FAR, last - first), counts >= _EARLY_MARKER_SHARE * counts.sum()
+    far = counts * ((distinct > last + reach) | ((distinct < first - reach) & common))
     commonest = int(far.argmax())
     alone = 2 * far[commonest] > far.sum()
     return float(distinct[commonest]) if alone and is_repeated(far, int(counts.sum()))[commonest] else None

@@ -24,7 +24,10 @@ KINDS: dict[str, type[Column]] = {
 
 OWN_PREFIX = "oddrow_"
 _ROWS_TO_REQUIRE, _ROWS_FOR_A_BLANK = 200, 2000
-"""A column is almost always filled if it has 200 rows, and at most one blank plus one in 2,000."""
+"""A column is almost always filled if it has 200 rows, and at most one blank plus one in 2,000.
+
+A judgement: laxer, and the blanks of optional columns become findings.
+"""
 _STRINGS = (pa.string(), pa.large_string())
 
 
@@ -123,9 +126,8 @@ def counted(
     def recounted(column: Category) -> Column:
         rows = tallies[column.name]
         seen_once = sum(count == 1 for count in rows.values())
-        if column.name not in settings.kinds and seen_once > SEEN_ONCE * (
-            sum(rows.values()) - rows.get("", 0)
-        ):
+        filled = sum(rows.values()) - rows.get("", 0)
+        if column.name not in settings.kinds and seen_once > SEEN_ONCE * filled:
             return _column(Sample(column.name, table, sum(rows.values()), Notation()), [Text], settings)
         # The sample's order breaks ties, since a tally has no order that every reader would share.
         return column.counted(

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 
 from oddrow.columns.cells import Cells
 
-_MOST_MARKERS = 3
+_MOST_MARKERS, _VALUES_FOR_A_MARKER = 3, 3
+"""A judgement: with more words, or fewer other values for each, all are the levels of a category."""
 _MARKER = r"^(?:[^\d#]{1,30}|[<>≤≥]=?[\d.,]+\D{0,6}|[0:/.-]{8,})$"
 """A word, a limit or a date of zeros. A spreadsheet's error is a fault, however often it occurs."""
 _FEWEST_ROWS, _SURE_ROWS, _SURE_SHARE = 3, 20, 0.01
-"""A slip of the hand does not come out the same in 20 rows, or in 1% of a shorter table."""
+"""A judgement: what recurs in 20 rows, or in 1% of a shorter table and at least 3, is meant and no slip."""
 
 
 def is_repeated(rows: NDArray[np.int64], among: int) -> NDArray[np.bool_]:
@@ -28,7 +29,7 @@ def is_marker(text: pl.Series, markers: tuple[str, ...]) -> NDArray[np.bool_]:
 
 
 def find_markers(cells: Cells, filled: NDArray[np.int64]) -> tuple[str, ...]:
-    """The markers of a column with these distinct cells and their rows, if its other cells are values."""
+    """A column's markers, supposing that it holds numbers or dates. `filled` is `Sample.filled`."""
     repeated = np.flatnonzero(is_repeated(filled, int(filled.sum())))
     if cells.plain[repeated].all():
         return ()
@@ -36,5 +37,4 @@ def find_markers(cells: Cells, filled: NDArray[np.int64]) -> tuple[str, ...]:
     candidates = cells.text.gather(repeated).str.strip_chars()
     markers = tuple(candidates.filter(_folded(candidates).str.contains(_MARKER)))
     others = np.count_nonzero(filled) - len(markers)
-    # Where words are about as many as the other values, all are the levels of a category.
-    return markers if len(markers) <= min(_MOST_MARKERS, others / 3) else ()
+    return markers if len(markers) <= min(_MOST_MARKERS, others / _VALUES_FOR_A_MARKER) else ()

@@ -1,4 +1,4 @@
-"""A column that moves on by nature, and how its cells are read in rows later than the history."""
+"""A column that is expected to drift with time ("move on"), and how rows later than the history are read."""
 
 import msgspec
 import numpy as np
@@ -15,7 +15,7 @@ class Moving(msgspec.Struct, frozen=True, kw_only=True):
     recent: float
     """The encoded value that stands in for those that have moved on."""
     familiar: tuple[float, float] | None = None
-    """Encoded values that are judged as ever. The range may be empty.
+    """The range of encoded values that are scored as they are. (0, -1) is the empty range.
 
     With None, the column counts time itself, as a month or a meter does, and every later cell has moved on.
     """

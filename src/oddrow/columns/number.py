@@ -20,6 +20,33 @@ from oddrow.core.findings import Cause
 from oddrow.core.sheet import Formatted
 
 _LARGEST = float(np.finfo(np.float64).max)
+_LONG_CODE_DIGITS = 16
+"""Card numbers have so many, and a float no longer holds them all exactly."""
+
+# These numbers are judgements. None is fitted. Each trades one wrong kind for another, which --type corrects.
+NEARLY_UNIQUE = 0.98
+"""The share of distinct values in a column of identifiers. It leaves room for a few repeated rows."""
+_LOW_COUNTS = 0.005
+"""The share of a count's positive cells that are 1 or 2. Ages and years have fewer, and are measurements."""
+_MOST_SLIPS, _COUNTS_FOR_A_SLIP = 0.01, 20
+"""A count may have this share of negatives and fractions, and one for every so many cells above 1. Without
+the second limit, a rate that is nearly always 0 or 1 would pass."""
+_FEWEST_TIMES, _VALID_TIMES = 60, 0.9
+"""Of 60 different whole numbers that are not times, about 36 end below 60, and not nine in ten."""
+_AFTER_MIDNIGHT, _BEFORE_MIDNIGHT, _DAYTIME = 200, 2300, 600
+"""Times matter as such only if they come near midnight on both sides. Small amounts have a lower median."""
+_MOST_LABELS, _LABEL_ROWS, _LABEL_SHARE = 12, 3, 0.05
+"""Among so few values, a word in so many rows and so large a share is a level and no slip."""
+_WHOLE_CODES = 0.99
+"""The share of the numbers that are whole in a column of codes. It leaves room for slips."""
+_SMALLEST_CODE = 100
+"""Counts and ranks are mostly small. Numbers that are handed out mostly have three digits or more."""
+_PADDED = 0.01
+"""The share of cells with a leading zero that makes a column codes. Fewer may be slips."""
+_FEWEST_SERIALS, _FEWEST_RISING, _RISING = 10, 50, 0.98
+"""Fewer numbers may be distinct, or rise, by chance. Serials rise at this share of their steps."""
+_SERIAL_BULK, _DENSE_SPAN, _RISING_SPAN = (0.05, 0.95), 1.2, 10
+"""Between these quantiles, serials span at most so many numbers for each row. Rising ones may have gaps."""
 
 
 class Number(Measure, frozen=True, kw_only=True):
@@ -34,7 +61,7 @@ class Number(Measure, frozen=True, kw_only=True):
 
     @classmethod
     def offer(cls, sample: Sample) -> "Number | None":
-        whole_column, sample = sample, sample.beside_markers
+        whole_column, sample = sample, sample.without_markers
         if not sample.declared and sample.cells.is_text and not _may_be_numbers(sample):
             return None
         unit = shared_unit(sample)
@@ -46,11 +73,11 @@ class Number(Measure, frozen=True, kw_only=True):
             raise OddrowError(f"column {sample.name!r} is declared a {cls.kind()}, but holds no number.")
         if not sample.declared and (
             parsed < MOSTLY
-            or are_codes(sample, numbers)
+            or _are_codes(sample, numbers)
             or _are_labels(whole_column if unit else sample, numbers)
         ):
             return None
-        clock = not sample.declared and _go_round_the_clock(sample, numbers)
+        clock = not sample.declared and _are_clock_times(sample, numbers)
         kind = cls if sample.declared else Count if not clock and _are_counts(sample, numbers) else Number
         why = "times of day, written as 2359" if clock else kind._why(numbers)
         if decimal == ",":
@@ -58,8 +85,8 @@ class Number(Measure, frozen=True, kw_only=True):
         why += "".join(f", or {marker}" for marker in sample.markers)
         if parsed < 1 and sample.filled.any():
             why += f"; something else in {sample.filled[np.isnan(numbers)].sum():,} of the cells"
-        dressed = sample.cells.is_text and not sample.is_plain
-        percent = dressed and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
+        formatted = sample.cells.is_text and not sample.is_plain
+        percent = formatted and sample.share(sample.cells.text.str.contains("%").to_numpy()) > 0.5
         return kind(
             name=sample.name,
             why=why,
@@ -171,11 +198,9 @@ def _could_count(numbers: Floats) -> Bools:
 
 
 def _are_counts(sample: Sample, numbers: Floats) -> bool:
-    # Counts start at the bottom. Whole numbers that do not, such as ages and years, are measurements.
-    starts_low = sample.share((numbers == 1) | (numbers == 2)) >= 0.005 * sample.share(numbers > 0)
-    # Slips are judged against the cells above 1, or a rate that is nearly always 0 or 1 would pass.
+    starts_low = sample.share((numbers == 1) | (numbers == 2)) >= _LOW_COUNTS * sample.share(numbers > 0)
     slips = sample.share(~_could_count(numbers) & ~np.isnan(numbers))
-    return starts_low and slips <= min(0.01, sample.share(numbers > 1) / 20)
+    return starts_low and slips <= min(_MOST_SLIPS, sample.share(numbers > 1) / _COUNTS_FOR_A_SLIP)
 
 
 def _may_be_numbers(sample: Sample) -> bool:
@@ -184,11 +209,8 @@ def _may_be_numbers(sample: Sample) -> bool:
     return sample.is_plain or sample.share(sample.cells.text.str.contains(pattern).to_numpy()) >= 0.5
 
 
-def _go_round_the_clock(sample: Sample, numbers: Floats) -> bool:
-    """Whether these are hours and minutes on both sides of midnight.
-
-    Of 60 different whole numbers of any other sort, about 36 end below 60, and not nine in ten.
-    """
+def _are_clock_times(sample: Sample, numbers: Floats) -> bool:
+    """Whether these are hours and minutes, such as 2359, on both sides of midnight."""
     with np.errstate(invalid="ignore"):
         fit = (
             (numbers >= 0)
@@ -198,52 +220,56 @@ def _go_round_the_clock(sample: Sample, numbers: Floats) -> bool:
             & (sample.filled > 0)
         )
     times = numbers[fit]
-    nearly_all = min(sample.share(fit), len(times) / max(int(np.count_nonzero(sample.filled)), 1)) >= 0.9
+    valid = min(sample.share(fit), len(times) / max(int(np.count_nonzero(sample.filled)), 1))
     return bool(
-        len(times) >= 60
-        and nearly_all
-        and times.min() < 200
-        and times.max() >= 2300
-        and np.median(times) >= 600
+        len(times) >= _FEWEST_TIMES
+        and valid >= _VALID_TIMES
+        and times.min() < _AFTER_MIDNIGHT
+        and times.max() >= _BEFORE_MIDNIGHT
+        and np.median(times) >= _DAYTIME
     )
 
 
 def _are_labels(sample: Sample, numbers: Floats) -> bool:
     """Whether these are a few levels, such as "30 days", "60 days" and "prepaid"."""
-    if not sample.cells.is_text or np.count_nonzero(sample.filled) > 12:
+    if not sample.cells.is_text or np.count_nonzero(sample.filled) > _MOST_LABELS:
         return False
     words = np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
-    return bool(np.max(sample.filled * words, initial=0) >= max(3, 0.05 * sample.filled.sum()))
+    commonest_word = np.max(sample.filled * words, initial=0)
+    return bool(commonest_word >= max(_LABEL_ROWS, _LABEL_SHARE * sample.filled.sum()))
 
 
-def are_codes(sample: Sample, numbers: Floats) -> bool:
+def _are_codes(sample: Sample, numbers: Floats) -> bool:
     """Whether these digits name things instead of measuring them."""
     whole = np.isfinite(numbers) & (numbers == np.floor(numbers))
-    if sample.share(whole) < MOSTLY or sample.share(whole) < 0.99 * sample.share(~np.isnan(numbers)):
+    if sample.share(whole) < MOSTLY or sample.share(whole) < _WHOLE_CODES * sample.share(~np.isnan(numbers)):
         return False
     if names.names_a_code(sample.name):
         return True
-    # Counts and ranks are mostly small. Numbers that are handed out mostly have three digits or more.
-    if names.may_name_a_code(sample.name) and sample.share(numbers >= 100) >= 0.5:
+    if names.may_name_a_code(sample.name) and sample.share(numbers >= _SMALLEST_CODE) >= 0.5:
         return True
-    if sample.cells.values.dtype.is_integer() and sample.share(np.abs(numbers) >= 1e15) > 0.5:
+    if (
+        sample.cells.values.dtype.is_integer()
+        and sample.share(np.abs(numbers) >= 10.0 ** (_LONG_CODE_DIGITS - 1)) > 0.5
+    ):
         return True
     if sample.cells.is_text:
-        long, padded = (
-            sample.cells.text.str.contains(rf"^\s*{digits}\s*$") for digits in (r"\d{16,}", r"0\d+")
-        )
-        if sample.share(long.to_numpy()) > 0.5 or sample.share(padded.to_numpy()) > 0.01:
+        long = sample.cells.text.str.contains(rf"^\s*\d{{{_LONG_CODE_DIGITS},}}\s*$")
+        padded = sample.cells.text.str.contains(r"^\s*0\d+\s*$")
+        if sample.share(long.to_numpy()) > 0.5 or sample.share(padded.to_numpy()) > _PADDED:
             return True
     return is_counter(sample, numbers[whole])
 
 
 def is_counter(sample: Sample, serials: Floats) -> bool:
-    """Whether these numbers, in order of appearance, are handed out one to a row."""
-    if sample.distinct_share < 0.98 or len(np.unique(serials)) < max(10, 0.98 * len(serials)):
+    """Whether these numbers, in order of appearance, are serial numbers of the rows."""
+    fewest = max(_FEWEST_SERIALS, NEARLY_UNIQUE * len(serials))
+    if sample.distinct_share < NEARLY_UNIQUE or len(np.unique(serials)) < fewest:
         return False
-    low, high = np.quantile(serials, [0.05, 0.95], method="nearest")
-    rising = len(serials) >= 50 and np.mean(serials[1:] > serials[:-1]) > 0.98
-    return bool(high / 2 - low / 2 <= (5 if rising else 0.6) * sample.table_rows)
+    low, high = np.quantile(serials, _SERIAL_BULK, method="nearest")
+    rising = len(serials) >= _FEWEST_RISING and np.mean(serials[1:] > serials[:-1]) > _RISING
+    # In halves, so that the difference cannot overflow.
+    return bool(high / 2 - low / 2 <= (_RISING_SPAN if rising else _DENSE_SPAN) / 2 * sample.table_rows)
 
 
 def _extent(numbers: Floats) -> str:

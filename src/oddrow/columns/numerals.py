@@ -21,13 +21,15 @@ _CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR)"
     r"|\b(?:kr|Fr|Rs)\b\.?|zł|Kč"
 )
-_DRESS = r"[\s%.$€£¥₹]|\b[A-Z]{3}\b|\b(?:kr|Fr|Rs)\b|zł|Kč"
+_KNOWN_AFFIX = r"[\s%.$€£¥₹]|\b[A-Z]{3}\b|\b(?:kr|Fr|Rs)\b|zł|Kč"
 _PLAINLY_A_POINT = r"^[+-]?0\.[0-9]|[0-9]\.(?:[0-9]{1,2}$|[0-9]{4})"
 _DIGITS = {
     mark: rf"^[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
     rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
     for mark, group in (".,", ",.")
 }
+_EVIDENCE = 0.02
+"""The share of cells that must speak for a mark. A judgement: one slip must not settle thousands of cells."""
 
 
 def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> Floats:
@@ -36,17 +38,17 @@ def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> 
         return cells.values.cast(pl.Float64).to_numpy()
     text = cells.text
     numbers = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    dressed = np.isnan(numbers)
-    if dressed.any():
-        dressed[dressed] = text.filter(dressed).str.contains(r"\p{N}").to_numpy()
+    formatted = np.isnan(numbers)
+    if formatted.any():
+        formatted[formatted] = text.filter(formatted).str.contains(r"\p{N}").to_numpy()
     if mark == ",":
-        dressed |= text.str.contains(".", literal=True).to_numpy()
-    if dressed.any():
-        numbers[dressed] = _parse_dressed(text.filter(dressed), mark or ".", units)
+        formatted |= text.str.contains(".", literal=True).to_numpy()
+    if formatted.any():
+        numbers[formatted] = _parse_formatted(text.filter(formatted), mark or ".", units)
     return numbers
 
 
-def _parse_dressed(text: pl.Series, mark: DecimalMark, units: Units) -> Floats:
+def _parse_formatted(text: pl.Series, mark: DecimalMark, units: Units) -> Floats:
     cell, percent = pl.col("cell"), pl.col("percent")
     tidy = cell.str.replace_all(r"\s+", " ").str.strip_chars()
     if units:
@@ -69,9 +71,9 @@ def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
         return None
     # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
     rows = cells.counts.sum()
-    if cells.counts[cells.plain].sum() >= 0.98 * rows:
+    if cells.counts[cells.plain].sum() >= (1 - _EVIDENCE) * rows:
         proof = cells.plain & cells.text.str.contains(_PLAINLY_A_POINT).to_numpy()
-        if cells.counts[proof].sum() > 0.02 * rows:
+        if cells.counts[proof].sum() > _EVIDENCE * rows:
             return "."
     if not cells.text.str.contains(r"\d[.,]\d").any():
         return None
@@ -80,8 +82,7 @@ def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     only_dot, only_comma = cells.counts[by_dot & ~by_comma].sum(), cells.counts[by_comma & ~by_dot].sum()
     either = cells.counts[by_dot & by_comma & (dot != comma)].sum()
     numeric = cells.counts[by_dot | by_comma].sum() >= 0.5 * cells.counts[(cells.text != "").to_numpy()].sum()
-    # One slip of the finger must not settle thousands of cells.
-    if not numeric or max(only_dot, only_comma) <= 0.02 * either:
+    if not numeric or max(only_dot, only_comma) <= _EVIDENCE * either:
         return None
     return "." if only_dot >= only_comma else ","
 
@@ -103,13 +104,14 @@ def settle_mark(sample: Sample, units: Units) -> DecimalMark | None:
     doubtful = text.filter(two_ways)
     example: str = doubtful[0]
     # Whole numbers among "12,500" and "3,120" are the ones too small to need a thousands mark.
-    grouped = sample.share((dot == comma) & (np.abs(dot) < 1000)) >= 0.02
+    grouped = sample.share((dot == comma) & (np.abs(dot) < 1000)) >= _EVIDENCE
     if len(elsewhere) == 1 and (elsewhere == {"."} or "." in example or not grouped):
         return elsewhere.pop()
     if "," in example and elsewhere != {","} and (grouped or re.search("[$£¥]", example)):
         return "."
     if "." in example and not grouped:
         return "."
+    # A program that writes 12 without decimals would write 12.5, so 12.500 has a thousands mark.
     if "." in example and doubtful.str.contains(r"\.\d\d0").any():
         return ","
     raise OddrowError(
@@ -135,7 +137,8 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
 
 def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
-    before, group, old_fraction, after = _dress_of(like, mark, units)
+    before, group, old_fraction, after = _format_of(like, mark, units)
+    # A float holds 15 digits, and rounding to 14 drops the error of the arithmetic that made it.
     size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
     if not 1e-9 < size < 1e16 and size:
         return "-" * bool(number < 0) + before + f"{size:.14g}".replace(".", mark) + after
@@ -148,13 +151,13 @@ def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
 
 
 @lru_cache(8)  # A cell's candidates are written one after another.
-def _dress_of(cell: str, mark: DecimalMark, units: Units) -> tuple[str, str, str, str]:
+def _format_of(cell: str, mark: DecimalMark, units: Units) -> tuple[str, str, str, str]:
     """What stands before its digits, its thousands mark, its decimals, and what stands after them."""
     parts = PARTS.fullmatch(cell.strip())
     before, digits, _, after = parts.groups() if parts else ("",) * 4
     before, after = (re.sub("[-+()\N{MINUS SIGN}]", "", side) for side in (before, after))
-    dress = re.sub(_DRESS, "", before + after).lower()
-    if dress and dress not in units:
+    other_text = re.sub(_KNOWN_AFFIX, "", before + after).lower()
+    if other_text and other_text not in units:
         before = after = ""
     whole, _, fraction = digits.partition(mark)
     group = re.search(r"\D", whole)

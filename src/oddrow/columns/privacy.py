@@ -10,13 +10,17 @@ _CONTACT = re.compile(r"\S@\S|://|(?:\d[ ().-]{0,2}){9}|^\d+\w? \w+ [^\W\d]|\b\d
 """An e-mail, web, street or IP address, or the nine digits or more of a phone, account or card number."""
 _SERIAL = re.compile(r"\d\D{0,2}\d\D{0,2}\d")
 _MANY_LEVELS = 20
-"""Fewer codes than this, under a name that says nothing, are classes of things rather than identifiers."""
+"""Fewer codes than this, under a name that says nothing, are classes of things rather than identifiers.
+
+A judgement: lower hides more levels from explanations, and higher saves more of them in clear.
+"""
 _HASH_BYTES = 6
+"""Of 100,000 levels, two share a hash of 48 bits in about one column in 50,000."""
 _HASHED = "\0"
 
 
 def are_identifiers(name: str, levels: Collection[str]) -> bool:
-    """Whether the levels of a column name people, accounts or things one by one."""
+    """Whether the levels of a column identify people, accounts or things."""
     if not levels:
         return False
     # A flag such as `has_email` holds no address.
@@ -40,7 +44,7 @@ def salt_for(levels: Collection[str]) -> str:
 
 
 def hashed(text: str, salt: str) -> str:
-    """A hash of the text without its case and spaces, and then one of the very text."""
+    """A hash of the text without case and spaces, so that variants can be matched, then one of all of it."""
     parts = (
         hashlib.blake2b(form.encode(), digest_size=_HASH_BYTES, salt=bytes.fromhex(salt)).hexdigest()
         for form in (folded(text), text)

@@ -31,7 +31,7 @@ class ParsedColumn(NamedTuple):
         return np.flatnonzero(self.cells.spread(marked))
 
     def moved(self, moving: Moving, later: Bools) -> "ParsedColumn":
-        """With the cells of `later` rows marked where they have moved on. That takes a value for each row."""
+        """The column with one value for each row, and the cells of `later` rows marked if they moved on."""
         cells, (features, blank, misfit, _) = self
         blank, misfit = (None if marked is None else cells.spread(marked) for marked in (blank, misfit))
         reading = moving.moved(Reading([cells.spread(features[0])], blank, misfit), later)
@@ -41,7 +41,7 @@ class ParsedColumn(NamedTuple):
 
     @property
     def numbers(self) -> Floats:
-        """Each row's number or instant as it is, also where another stands in for it."""
+        """Each row's actual number or instant, even where the detector is given a recent one instead."""
         values, ahead = self.reading.features[0], self.reading.ahead
         return self.cells.spread(values if ahead is None else values + ahead)
 
@@ -73,15 +73,15 @@ class Schema:
         return iter(self.columns)
 
     def __getitem__(self, name: str) -> Column:
-        return self._by_name[name]
+        return self._lookup[name]
 
     @cached_property
-    def _by_name(self) -> dict[str, Column]:
+    def _lookup(self) -> dict[str, Column]:
         return {column.name: column for column in (*self.columns, *self.unmodelled)}
 
     @cached_property
     def by_name(self) -> tuple[Column, ...]:
-        """The modelled columns in the order of their features, so that column order changes no score."""
+        """The modelled columns sorted by name. Features follow this, so column order changes no score."""
         return tuple(sorted(self.columns, key=lambda column: column.name))
 
     @cached_property
@@ -91,7 +91,7 @@ class Schema:
     @property
     def names(self) -> list[str]:
         """The columns that a table must have."""
-        return list(self._by_name)
+        return list(self._lookup)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -130,7 +130,7 @@ class Schema:
             return ParsedColumn(cells, column.read(cells))
 
         values, ahead = np.empty((len(self.features), len(batch))), {}
-        columns = dict(zip(self._by_name, for_each(read, self._by_name.values()), strict=True))
+        columns = dict(zip(self._lookup, for_each(read, self._lookup.values()), strict=True))
         if self.time and self.moving and (past := columns[self.time].reading.ahead) is not None:
             later = columns[self.time].cells.spread(past != 0)
             columns |= {moving.name: columns[moving.name].moved(moving, later) for moving in self.moving}

@@ -17,10 +17,20 @@ from oddrow.core.findings import Cause
 EMAIL = "name@domain"
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
 _CLASSES = {"9": r"\d", "A": r"\pL", "X": r"[\pL\d]", _MORE: "+"}
+
+# These numbers are judgements. None is fitted.
 _LONGEST = 100
-_RULING = 0.95
-"""The share of cells that must have a shape for the others to be findings."""
+"""A longer shape is that of a text, not of a code."""
+_DOMINANT = 0.95
+"""The share of cells that must have a shape for the others to be findings. Lower flags rare valid forms."""
 _VALUES_LOOKED_AT = 5000
+"""Bounds the time, and is plenty to estimate that share."""
+_WITH_DIGITS, _DISTINCT = 0.9, 0.9
+"""Codes have a digit in this share of cells, or else are distinct in this share. Names and words are not."""
+_SHORT_DIGITS = 2
+"""A number of up to so many digits soon needs another."""
+_JUST_LONGER, _JUST_SHORTER, _FEWEST_ADJACENT = 1.05, 0.095, 3
+"""Three numbers within 5% of a shape's range, as 1000 to 1049 and 95 to 99 are of 999, continue it."""
 
 
 def as_codes(text: pl.Series) -> pl.Series:
@@ -33,40 +43,42 @@ def exact_shapes(text: pl.Series) -> pl.Series:
     return as_codes(text).str.replace_all(r"\pL", "A").str.replace_all(r"\d", "9")
 
 
-def ruling_shape(sample: Sample) -> str | None:
-    """The most telling shape that 95% of a column's cells have, if they are codes and have one."""
+def dominant_shape(sample: Sample) -> str | None:
+    """The most specific shape that nearly all of a column's cells have, if they are codes and have one."""
     keep = np.flatnonzero(sample.filled)[:_VALUES_LOOKED_AT]
     if not len(keep):
         return None
     text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
-    if counts[has_shape(text, EMAIL)].sum() >= _RULING * counts.sum():
+    if counts[has_shape(text, EMAIL)].sum() >= _DOMINANT * counts.sum():
         return EMAIL
     exact = exact_shapes(text)
     runs = exact.str.replace_all("A+", "A" + _MORE).str.replace_all("9+", "9" + _MORE)
     either = exact.str.replace_all("[A9]", "X")
     candidates = [exact, runs, either, either.str.replace_all("X+", "X" + _MORE)]
     # Names and phrases vary in shape by nature; only a fixed length makes a code of letters alone.
-    if counts[exact.str.contains("9").to_numpy()].sum() < 0.9 * counts.sum():
-        candidates = [exact, either] if sample.distinct_share > 0.9 else []
+    if counts[exact.str.contains("9").to_numpy()].sum() < _WITH_DIGITS * counts.sum():
+        candidates = [exact, either] if sample.distinct_share > _DISTINCT else []
     for shapes in candidates:
         tally: Counter[str] = Counter()
         for shape, count in zip(shapes.to_list(), counts.tolist(), strict=True):
             tally[shape] += count
         [(commonest, rows)] = tally.most_common(1)
-        if rows >= _RULING * counts.sum() and len(commonest) <= _LONGEST:
-            return _with_room_to_count(commonest, sample, text) if shapes is exact else commonest
+        if rows >= _DOMINANT * counts.sum() and len(commonest) <= _LONGEST:
+            return _allowing_more_digits(commonest, sample, text) if shapes is exact else commonest
     return None
 
 
-def _with_room_to_count(shape: str, sample: Sample, text: pl.Series) -> str:
-    """Let a number outgrow its digits, if it is a serial, is short, or has begun to."""
+def _allowing_more_digits(shape: str, sample: Sample, text: pl.Series) -> str:
+    """Let the shape's last number vary in length, if it is a serial number, is short, or already varies."""
     digits = text.str.extract(r"(\d+)\D*$").drop_nulls()
     numbers = digits.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     padded = digits.str.contains(r"^0\d").any()
     length = len(["", *re.findall("9+", shape)][-1])
     top = 10.0**length
-    next_to = ((numbers >= top) & (numbers < 1.05 * top)) | ((numbers >= 0.095 * top) & (numbers < 0.1 * top))
-    if not is_counter(sample, numbers) and (padded or (length > 2 and next_to.sum() < 3)):
+    longer = (numbers >= top) & (numbers < _JUST_LONGER * top)
+    shorter = (numbers >= _JUST_SHORTER * top) & (numbers < 0.1 * top)
+    fixed = padded or (length > _SHORT_DIGITS and (longer | shorter).sum() < _FEWEST_ADJACENT)
+    if not is_counter(sample, numbers) and fixed:
         return shape
     return re.sub(r"(9+)([^9]*)$", (r"\1" if padded else "9") + _MORE + r"\2", shape)
 

@@ -11,6 +11,8 @@ from oddrow.columns.numerals import PARTS
 _CLOCK = re.compile(r"(\d\d?):\d\d(:\d\d(?:[.,](\d+))?)?(\s*[ap]\.?\s?m\.?)?", re.IGNORECASE)
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 _FIELD = re.compile(r"\d+|[^\W\d_]{3,}")
+_MOST_DAYS_APART, _SAME_TIME = 3e6, 1e-6
+"""In days: about 8,000 years, which rules out NaN and infinity, and under a tenth of a second."""
 
 
 def _literal(text: str) -> str:
@@ -73,7 +75,8 @@ def _day_format(text: str, order: DateOrder | None) -> str | None:
 
 def rewritten(days: float, like: str, order: DateOrder | None, like_days: float) -> str | None:
     """Another day at the same time, written as the cell `like` is. None if that cannot be done."""
-    if not abs(days - like_days) < 3e6 or abs(days - like_days - round(days - like_days)) > 1e-6:
+    shift = days - like_days
+    if not abs(shift) < _MOST_DAYS_APART or abs(shift - round(shift)) > _SAME_TIME:
         return None
     like = like.strip()
     clock = _CLOCK.search(like)

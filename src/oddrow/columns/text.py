@@ -9,12 +9,16 @@ from oddrow.columns import names
 from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
+from oddrow.columns.number import NEARLY_UNIQUE
 from oddrow.columns.numerals import spell
-from oddrow.columns.shapes import exact_shapes, has_shape, ruling_shape, wrong_shape
+from oddrow.columns.shapes import dominant_shape, exact_shapes, has_shape, wrong_shape
 from oddrow.core.encoded import Feature
 from oddrow.core.findings import Cause
 
 _MOST_PATTERNS = 30
+"""A judgement: with more shapes, a new one is too usual to mean anything."""
+_WITH_SPACES = 0.05
+"""A judgement: distinct values are free text, not identifiers, if this share has more than one word."""
 _MAKEUP = {"letters": r"\pL", "digits": r"\d", "control or broken characters": r"[\p{Cc}\x{FFFD}--\s]"}
 
 
@@ -34,15 +38,15 @@ class Text(Column, frozen=True, kw_only=True):
     def offer(cls, sample: Sample) -> Self:
         if not sample.filled.any():
             return cls(name=sample.name, why="all blank, so not modelled")
-        identifier = sample.distinct_share >= 0.98 or names.words(sample.name)[-1:] == ["id"]
-        if shape := ruling_shape(sample):
+        identifier = sample.distinct_share >= NEARLY_UNIQUE or names.words(sample.name)[-1:] == ["id"]
+        if shape := dominant_shape(sample):
             why = f"{'an identifier' if identifier else 'codes'}, checked only for the shape {shape}"
             return cls(name=sample.name, why=why, shape=shape, identifier=identifier)
         patterns = _tally(exact_shapes(sample.cells.text), sample)
         if len(patterns) <= _MOST_PATTERNS and all("9" in shape for shape, _ in patterns[:2]):
             why = f"codes in {len(patterns)} shapes"
             return cls(name=sample.name, why=why, patterns=patterns, identifier=identifier)
-        if identifier and sample.share(sample.cells.text.str.contains(r"\S\s+\S").to_numpy()) < 0.05:
+        if identifier and sample.share(sample.cells.text.str.contains(r"\S\s+\S").to_numpy()) < _WITH_SPACES:
             return cls(
                 name=sample.name, why="an identifier of no fixed shape, so not modelled", identifier=True
             )

@@ -13,8 +13,11 @@ from oddrow.columns.schema import ParsedColumn, Schema
 from oddrow.core.arrays import Floats
 from oddrow.core.errors import OddrowError
 
+# These numbers are judgements. None is fitted. They are strict, since --time can name a column they miss.
 _FEWEST_DAYS = 5
+"""Fewer distinct days are no history."""
 _FILLED = 0.98
+"""The share of rows with a date. Every event has a time, but for a few slips."""
 _IN_ORDER = 0.95
 """The rank correlation of a date with the position of its row, in a table that grows by being added to."""
 _OF_AN_EVENT = {"date", "datum", "day", "time", "datetime", "timestamp", "ts", "dt", "at", "on", "created"}
@@ -28,7 +31,7 @@ def days_of(parsed: ParsedColumn) -> Floats:
     return days if parsed.reading.ahead is None else np.round(days * SECONDS_A_DAY) / SECONDS_A_DAY
 
 
-def rank_correlation(a: Floats, b: Floats) -> float:
+def _rank_correlation(a: Floats, b: Floats) -> float:
     known = ~np.isnan(a + b)
     ranks = [pl.Series(values[known]).rank().to_numpy() for values in (a, b)]
     return float(np.corrcoef(ranks)[0, 1]) if known.any() and all(map(np.ptp, ranks)) else 0.0
@@ -52,7 +55,7 @@ def time_column(schema: Schema, sample: Mapping[str, ParsedColumn], given: str |
             and len(np.unique(np.floor(known))) >= _FEWEST_DAYS
             and not _OF_A_THING & {*names.words(column.name)}
         ):
-            order[column.name] = abs(rank_correlation(days, np.arange(len(days), dtype=float)))
+            order[column.name] = abs(_rank_correlation(days, np.arange(len(days), dtype=float)))
     best = max(sorted(order), key=order.__getitem__, default=None)
     if best is None or order[best] >= _IN_ORDER:
         return best
