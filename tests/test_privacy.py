@@ -42,5 +42,6 @@ def test_identifiers_are_not_in_the_file_and_are_still_recognised(table, method,
     new = table.with_columns(pl.col("contact").replace(changed)).head(100)
     before, after = model.score(new).rows, oddrow.load(path).score(new).rows
     assert after.drop("expected", "reason").equals(before.drop("expected", "reason"))
-    assert after.filter(new["contact"] == "Person.A@example.com")["reason"].str.contains("only in case").all()
+    reasons = after.filter(new["contact"] == "Person.A@example.com")["reason"]
+    assert set(reasons.str.contains("only in case")) == {True}
     assert not after["reason"].str.contains("\0").any()

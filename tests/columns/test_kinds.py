@@ -1,5 +1,7 @@
 """Which kind a column is taken for, and the cells that do not fit one."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -103,19 +105,19 @@ def test_a_wrong_declaration_is_refused(options, message):
         ("city", "new york", "New York", "differs only in case or spaces"),
         ("city", "Berlin ", "Berlin", "differs only in case or spaces"),
         ("city", "Windheok", "Windhoek", "may be a typo"),
-        ("paid", "vielleicht", None, "a new value"),
+        ("paid", "vielleicht", "(ja|nein) or (ja|nein)", "a new value"),
         ("contact", "mail;pigeon", "one of the known options", '"pigeon" is a new option'),
         ("postcode", "B123-4", "the shape A999 999AA", "others have the shape"),
         ("email", "user.example.com", "the shape name@domain", "others have the shape"),
-        ("card", "4111", None, "others have the shape"),
-        ("comment", "please call " * 400 + "me", None, "the length of comment"),
+        ("card", "4111", "the shape 9{16}", "others have the shape"),
+        ("comment", "please call " * 400 + "me", r"\d+ to \d+", "the length of comment"),
     ],
 )
 def test_a_cell_that_does_not_fit_is_a_finding(model, column, cell, expected, words):
     [found] = model.score(TABLE.head(1).with_columns(pl.lit(cell).alias(column))).rows.to_dicts()
     assert found["column"] == column
     assert words in found["reason"]
-    assert expected in (None, found["expected"])
+    assert re.fullmatch(expected, found["expected"])
 
 
 def test_new_identifiers_and_other_words_for_yes_and_no_change_nothing(model):

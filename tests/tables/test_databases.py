@@ -184,6 +184,7 @@ def test_postgres_types(postgresql, expression, expected):
 def test_postgres_numeric_is_exact(postgresql):
     table = open_table(postgresql, query="SELECT 12345678901234567890.12 AS a")
     assert table.schema.types == [pa.decimal128(38, 2)]
+    assert cells(table) == {"a": [Decimal("12345678901234567890.12")]}
     assert "s3cr" not in table.name
 
 

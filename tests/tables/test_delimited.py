@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrow.core.errors import OddrowError
-from oddrow.tables import decoding, limits, open_table
+from oddrow.tables import limits, open_table
 from tests.tables.reading import cells, lines
 
 CLEAN = "city,amount,code\nKöln,1.5,007\nOslo,,NA\n"
@@ -168,7 +168,7 @@ def test_limits(saved, small_batches, monkeypatch):
         open_table(saved("a,b\n1,2\n3," + "x" * 2**21))
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     rows=st.lists(st.tuples(*[st.text('a,;"\r\n é\ufeff', max_size=4)] * 2), max_size=12),
     sep=st.sampled_from(",;\t"),
@@ -185,7 +185,7 @@ def test_cells_and_lines_agree_with_the_standard_library(tmp_path_factory, rows,
         text += record.getvalue().removesuffix("\r\n") + end
     path = tmp_path_factory.getbasetemp() / "random.csv"
     path.write_bytes(text.encode())
-    with patch.object(limits, "BLOCK_BYTES", block), patch.object(decoding, "_EVIDENCE_BYTES", 0):
+    with patch.object(limits, "BLOCK_BYTES", block):
         table = open_table(path, sep=sep, header_row=1, encoding="utf-8")
         assert list(zip(lines(table), *cells(table).values(), strict=True)) == expected
 

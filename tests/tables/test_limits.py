@@ -38,4 +38,5 @@ def test_batches_are_bounded_in_bytes(saved, monkeypatch, make):
 def test_a_large_dictionary_does_not_shrink_the_batches(monkeypatch):
     monkeypatch.setattr(limits, "BATCH_BYTES", 10_000)
     column = pa.array([f"{i:>100}" for i in range(1000)]).dictionary_encode()
+    # 100,000 bytes are halved four times. Counting the whole dictionary would leave one row in each batch.
     assert len(list(open_table(pa.table({"a": column})).batches())) == 16
