@@ -139,7 +139,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def like(self, saved: "Settings") -> "Settings":
         """These settings, with those that a model has saved wherever they say nothing."""
-        given = self.given("Learning", "Checking", "Flagging", "Reading", "Notation")
+        given = self.given(*SCAN)
         merged = {"types": saved.types | self.types, "columns": saved.columns | self.columns}
         return msgspec.structs.replace(saved, **given | merged)
 
@@ -170,8 +170,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 @cache
+def _hints(kind: type) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
+
+
+@cache
 def _abouts(kind: type) -> dict[str, About]:
-    return {name: get_args(hint)[-1] for name, hint in get_type_hints(kind, include_extras=True).items()}
+    return {name: get_args(hint)[-1] for name, hint in _hints(kind).items()}
 
 
 ABOUT = _abouts(Settings)
@@ -210,7 +215,7 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _checked(kind: type, given: Mapping[str, Any], place: str, flags: bool = False) -> dict[str, Any]:
     """The values as the fields of `kind` hold them. An error names the key after `place`."""
-    abouts, hints, checked = _abouts(kind), get_type_hints(kind, include_extras=True), {}
+    abouts, hints, checked = _abouts(kind), _hints(kind), {}
     for name, value in given.items():
         if name not in abouts:
             raise OddrowError(f"{place}{name} is not a setting. {_remedy(kind, name)}")

@@ -14,6 +14,9 @@ from oddrow.engine.spark import SparkRun, SparkSource
 from oddrow.objects import Model, alerts_frame, settings_like, warn
 from oddrow.settings import FIT, SCORE, Settings
 
+# Spark reads the table itself, so the settings for reading do not apply.
+_FIT, _SCORE = {*FIT} - {"Reading"}, {*SCORE} - {"Reading"}
+
 
 def fit(
     df: DataFrame,
@@ -26,9 +29,7 @@ def fit(
     **options: Any,
 ) -> Model:
     """`oddrow.fit` for a Spark frame. The executors count and sample, and the driver learns from that."""
-    settings = Settings.of(
-        {*FIT} - {"Reading"}, method=method, types=types, ignore=ignore, seed=seed, **options
-    )
+    settings = Settings.of(_FIT, method=method, types=types, ignore=ignore, seed=seed, **options)
     fitted = fit_plan(SparkSource.of(df), settings_like(settings, like))
     warn(fitted.notices, stacklevel=2)
     return Model(fitted.plan)
@@ -54,7 +55,7 @@ def findings(
 def alerts(model: Model | None, df: DataFrame, **options: Any) -> pl.DataFrame:
     """`Result.alerts` of the frame as a load, on the driver. With no model, those of a scan of the frame."""
     if model is None:
-        settings = Settings.of({*FIT} - {"Reading"}, **options)
+        settings = Settings.of(_FIT, **options)
         return alerts_frame(fit_plan(SparkSource.of(df), settings).across.alerts)
     return alerts_frame(_run(model, df, **options).across().alerts)
 
@@ -70,4 +71,4 @@ def entities(model: Model, df: DataFrame, by: str | None = None, **options: Any)
 def _run(model: Model, df: DataFrame, **options: Any) -> SparkRun:
     if not isinstance(model, Model):
         raise OddrowError(f"score takes a model first, not a {type(model).__name__}. Use fit or oddrow.load.")
-    return SparkRun.score(model.plan, SparkSource.of(df), Settings.of({*SCORE} - {"Reading"}, **options))
+    return SparkRun.score(model.plan, SparkSource.of(df), Settings.of(_SCORE, **options))

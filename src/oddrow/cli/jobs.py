@@ -18,6 +18,7 @@ from oddrow.core.errors import OddrowError
 from oddrow.engine.fitting import fit_plan
 from oddrow.engine.learning import survey
 from oddrow.engine.local import LocalSource, Run, Sink
+from oddrow.engine.quota import Quota
 from oddrow.model import file
 from oddrow.outputs.cleaning import writing_cleaned
 from oddrow.outputs.config import starting_config
@@ -74,7 +75,7 @@ class Wanted:
             return int(self.fail_above)
         try:
             if 0 <= (most := share(self.fail_above)) <= 1:
-                return math.floor(most * rows + 1e-9)
+                return Quota(contamination=most).most(rows)
         except ValueError:
             pass
         raise OddrowError(
@@ -100,7 +101,7 @@ def clean(
     counts: Counter[tuple[str, str]] = Counter()
     with terminal.progress() as progress:
         source = LocalSource.open(tables, settings, progress)
-        check_outputs(source.table, [out, changes], None, model)
+        _check_outputs(source.table, [out, changes], None, model)
         run = Run.score(plan, source, settings) if plan else Run.scan(source, settings)
         with writing_cleaned(out, changes, run, notices.append, raw, counts) as sink:
             outcome = Outcome(run, run.execute([sink]), notices)
@@ -154,7 +155,7 @@ def schema(tables: Tables, settings: Settings, json: bool, toml: bool) -> None:
         terminal.show(["column", "kind", "why"], found.to_frame().rows())
 
 
-def check_outputs(table: Table, tables: list[str | None], page: str | None, model: str | None) -> None:
+def _check_outputs(table: Table, tables: list[str | None], page: str | None, model: str | None) -> None:
     """Refuse now what would otherwise fail, or do harm, after the slow work."""
     for path in filter(None, tables):
         check_output(path, table)
@@ -177,7 +178,7 @@ def _check(
     notices: list[str] = []
     with terminal.progress() as progress:
         source = LocalSource.open(tables, settings, progress)
-        check_outputs(source.table, [wanted.out, wanted.findings], wanted.report, model)
+        _check_outputs(source.table, [wanted.out, wanted.findings], wanted.report, model)
         run = start(source)
         with ExitStack() as stack:
             sinks: list[Sink] = []

@@ -5,14 +5,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from oddrow.core.alerts import Alert
-from oddrow.core.display import inert, isolated
+from oddrow.core.display import counted, inert, isolated
 from oddrow.core.errors import OddrowError
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def show(
 
 
 def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> None:
-    from oddrow.checks.wording import label, listed
+    from oddrow.checks.wording import label
 
     summary, highest = outcome.summary, outcome.highest()
     for line in outcome.headline():
@@ -100,7 +100,7 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
         names = highest.columns[: highest.columns.index("score")]
         rows = [
             [
-                *(str(row[name] + 1 if name == "row" else row[name]) for name in names),
+                *_naming(row, names),
                 f"{row['score']:.1f}" if abs(row["score"]) < 1e6 else f"{row['score']:.1e}",
                 "(not flagged) " * (not row["is_outlier"])
                 + row["reason"]
@@ -110,10 +110,9 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
         ]
         header = [*(outcome.identifier or name if name == "id" else name for name in names), "score", "why"]
         show(header, rows, right=("file" in names, len(names)), aside=aside)
-    show_across(outcome, aside)
+    _show_across(outcome, aside)
     if written:
-        say("", aside)
-        say(f"Wrote {listed([*written])}", aside)
+        _show_written(written, aside)
     elif summary.flagged > len(highest) and not aside:
         say("")
         say(f"For all {summary.flagged:,}, add -o checked.csv or --report findings.html")
@@ -122,11 +121,11 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
 def show_changes(
     outcome: "Outcome", changes: Counter[tuple[str, str]], written: Sequence[str], aside: bool
 ) -> None:
-    from oddrow.checks.wording import label, listed
+    from oddrow.checks.wording import label
 
     title, flagged = outcome.headline()
     say(title, aside)
-    say(f"{flagged}; {changes.total():,} cell{'s' * (changes.total() != 1)} changed", aside)
+    say(f"{flagged}; {counted(changes.total(), 'cell')} changed", aside)
     if changes:
         rows = [
             [f"{cells:,}", column, label(cause)]
@@ -135,23 +134,28 @@ def show_changes(
         show(["cells", "column", "what was wrong"], rows, right=(0,), aside=aside)
     if (left := outcome.summary.findings - changes.total()) > 0:
         say("", aside)
-        say(
-            f"Left as they are, with no sure repair: {left:,} odd cell{'s' * (left != 1)}. scan lists them",
-            aside,
-        )
+        say(f"Left as they are, with no sure repair: {counted(left, 'odd cell')}. scan lists them", aside)
     if written:
-        say("", aside)
-        say(f"Wrote {listed([*written])}", aside)
+        _show_written(written, aside)
 
 
-def show_across(outcome: "Outcome", aside: bool) -> None:
+def _naming(row: dict[str, Any], names: Sequence[str]) -> list[str]:
+    """The cells that say which row is meant. People count rows from 1."""
+    return [str(row[name] + 1 if name == "row" else row[name]) for name in names]
+
+
+def _show_written(paths: Sequence[str], aside: bool) -> None:
+    from oddrow.checks.wording import listed
+
+    say("", aside)
+    say(f"Wrote {listed([*paths])}", aside)
+
+
+def _show_across(outcome: "Outcome", aside: bool) -> None:
     """The largest sets of repeats, the oddest entities, and last of all the alerts."""
     if len(sets := outcome.repeats.head(_REPEATS_SHOWN)):
         place = [name for name in ("file", "line") if sets[name].count()] or ["row"]
-        rows = [
-            [*(str(own[name] + 1 if name == "row" else own[name]) for name in place), own["reason"]]
-            for own in sets.iter_rows(named=True)
-        ]
+        rows = [[*_naming(own, place), own["reason"]] for own in sets.iter_rows(named=True)]
         show([*place, "repeats"], rows, right=[len(place) - 1], aside=aside)
     if outcome.entities is not None and len(oddest := outcome.entities.head(_ENTITIES_SHOWN)):
         rows = [[name, f"{flagged:,}", f"{score:.1f}", why] for name, _, flagged, score, why in oddest.rows()]

@@ -19,6 +19,7 @@ from oddrow.columns.movement import moving_columns
 from oddrow.columns.schema import Schema
 from oddrow.columns.timeline import time_column
 from oddrow.core.arrays import Floats
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.core.threads import allowing, thread_count
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
@@ -84,7 +85,7 @@ def _learn(source: Source, settings: Settings) -> Learned:
     schema, sample, table_rows = survey(source, settings)
     if table_rows < FEWEST_ROWS:
         raise OddrowError(
-            f"{source.name} has only {table_rows} row{'s' * (table_rows != 1)}: too few to learn what is "
+            f"{source.name} has only {counted(table_rows, 'row')}: too few to learn what is "
             f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
         )
     marked = read_verdicts(settings.verdicts, schema.names, source.note)

@@ -182,8 +182,12 @@ class Run:
         )
 
 
+def with_null_lines(findings: pl.DataFrame) -> pl.DataFrame:
+    return findings.select("row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row"))
+
+
 def _located(findings: pl.DataFrame, places: pl.DataFrame, first: int) -> pl.DataFrame:
     """With the file, if there are several, and the line, which is null where the table is no file."""
     if "line" not in places:
-        return findings.select("row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row"))
+        return with_null_lines(findings)
     return pl.DataFrame([findings["row"], *places[findings["row"] - first], *findings.drop("row")])

@@ -17,6 +17,7 @@ FORMAT = 2
 Count = Annotated[int, Meta(ge=0)]
 Finite = Annotated[float, Meta(ge=-np.finfo(float).max.item(), le=np.finfo(float).max.item())]
 Positive = Annotated[float, Meta(gt=0, le=np.finfo(float).max.item())]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Scorer = TypeVar("Scorer")
 
 
@@ -100,6 +101,9 @@ class Text(Column):
     free: bool
     patterns: list[tuple[str, Count]]
     identifier: bool
+
+
+AnyColumn = Number | CountColumn | Datetime | Category | Binary | Choices | Text
 
 
 class Feature(Part):
@@ -276,7 +280,7 @@ class Calibration(Part):
 class Training(Part):
     table_rows: Count
     learned_rows: Count
-    odd_share: Annotated[float, Meta(ge=0, le=1)]
+    odd_share: Share
     version: str
 
 
@@ -289,7 +293,6 @@ class Moving(Part):
 
 Limits = tuple[Finite, Finite, Finite]
 """The usual value of a statistic, and the lowest and highest that raise no alert."""
-Share = Annotated[float, Meta(ge=0, le=1)]
 Logarithm = Annotated[float, Meta(ge=-750, le=709.78)]
 
 
@@ -343,8 +346,8 @@ class Model(Part, Generic[Scorer]):
     """The detector's own settings."""
     settings: dict[str, Any]
     """With the keys of a config file."""
-    columns: list[Number | CountColumn | Datetime | Category | Binary | Choices | Text]
-    unmodelled: list[Number | CountColumn | Datetime | Category | Binary | Choices | Text]
+    columns: list[AnyColumn]
+    unmodelled: list[AnyColumn]
     time: str | None
     moving: list[Moving]
     history: History | None

@@ -16,15 +16,13 @@ from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
 from oddrow.columns.schema import Schema
 from oddrow.core.sheet import Layout
-from oddrow.engine.local import Run, Sink
+from oddrow.engine.local import Run, Sink, with_null_lines
 from oddrow.engine.scoring import CHANGES
 from oddrow.engine.summary import Scored
 from oddrow.outputs.files import Notify, Path, as_arrow, formatters, is_sheet, writing
 from oddrow.tables import Table, arrays
 
-NO_CHANGES = pl.DataFrame(schema=CHANGES).select(
-    "row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row")
-)
+NO_CHANGES = with_null_lines(pl.DataFrame(schema=CHANGES))
 
 
 class Cleaned(NamedTuple):

@@ -12,7 +12,7 @@ from oddrow.columns.schema import Schema
 from oddrow.core.alerts import AlertCheck
 from oddrow.core.display import inert
 from oddrow.core.findings import Cause
-from oddrow.settings import Settings
+from oddrow.settings import FIT, Settings
 
 _MOST_LEVELS_LISTED = 12
 
@@ -21,7 +21,7 @@ def starting_config(schema: Schema, settings: Settings) -> str:
     """As it stands it changes nothing: it holds the settings that were given, and the rest as comments."""
     given = {
         name: value
-        for name, value in settings.given("Learning", "Checking", "Reading", "Notation").items()
+        for name, value in settings.given(*FIT).items()
         if name not in ("types", "columns") and isinstance(value, str | int | tuple)
     }
     examples = {

@@ -13,7 +13,7 @@ from oddrow.columns.cells import Cells
 from oddrow.columns.inference import infer
 from oddrow.core.errors import OddrowError
 from oddrow.core.sheet import Formatted, Formatter, Layout
-from oddrow.engine.local import Run
+from oddrow.engine.local import Run, with_null_lines
 from oddrow.engine.scoring import FINDINGS, OWN_COLUMNS
 from oddrow.settings import Settings
 from oddrow.tables import Output, Table, open_output
@@ -22,9 +22,7 @@ Path = str | os.PathLike[str]
 Notify = Callable[[str], None]
 Write = Callable[[pa.RecordBatch, pa.Array | None], None]
 
-NO_FINDINGS = pl.DataFrame(schema=FINDINGS).select(
-    "row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row")
-)
+NO_FINDINGS = with_null_lines(pl.DataFrame(schema=FINDINGS))
 
 
 @contextmanager

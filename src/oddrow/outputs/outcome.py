@@ -110,8 +110,8 @@ class Outcome:
     def headline(self) -> list[str]:
         rows, flagged = self.summary.rows, self.summary.flagged
         return [
-            f"{self.table.name}: {rows:,} row{'s' * (rows != 1)}, {self.plan.schema.summary()}",
-            ", ".join(filter(None, [f"{flagged:,} row{'s' * (flagged != 1)} flagged", self.verdicts])),
+            f"{self.table.name}: {counted(rows, 'row')}, {self.plan.schema.summary()}",
+            ", ".join(filter(None, [f"{counted(flagged, 'row')} flagged", self.verdicts])),
         ]
 
     def highest(self) -> pl.DataFrame:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from oddrow.checks.wording import clipped, label
 from oddrow.columns.cells import Cells
 from oddrow.core.batches import pick
+from oddrow.core.display import counted
 from oddrow.core.sheet import Formatted, Formatter, Layout, Sheet
 from oddrow.engine.local import Run
 from oddrow.engine.summary import Scored
@@ -88,11 +89,10 @@ class WorkingPaper:
 def _summary(outcome: Outcome, left_out: int) -> Iterator[tuple[str, str]]:
     summary, plan, quota = outcome.summary, outcome.plan, outcome.run.quota
     yield "table", outcome.table.name
-    yield "rows", f"{summary.rows:,} row{'s' * (summary.rows != 1)}, {plan.schema.summary()}"
+    yield "rows", f"{counted(summary.rows, 'row')}, {plan.schema.summary()}"
     yield "flagged", outcome.headline()[1]
-    yield from [("alert", f"{alert.check}: {alert.message}") for alert in outcome.alerts] or [
-        ("alert", "none")
-    ]
+    for text in [f"{alert.check}: {alert.message}" for alert in outcome.alerts] or ["none"]:
+        yield "alert", text
     for (column, cause), rows in summary.causes.most_common():
         yield "cause", f"{column}: {label(cause)} ({rows:,})"
     if left_out:

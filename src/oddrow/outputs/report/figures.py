@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from oddrow.checks.wording import Wording, contrasted, percent
 from oddrow.columns.number import Number
+from oddrow.core.display import counted
 from oddrow.engine.scoring import Described
 
 _LEVELS_DRAWN = 5
@@ -62,7 +63,7 @@ def figure(cell: Described, wording: Wording) -> Figure:
             return Pair(drawing.label if measured else cell.text, cell.statement.expected)
         levels = dict(enumerate([*about.counts, 0]))
         return drawing.shares("All the rows that were learned from", levels, sum(levels.values()), 0)
-    caption = f"{peers.rows:,} comparable row{'s' * (peers.rows != 1)}{' in a sample' * wording.sampled}"
+    caption = counted(peers.rows, "comparable row") + " in a sample" * wording.sampled
     if about.discrete:
         own = {} if peers.alike is None or math.isnan(drawing.value) else {int(drawing.value): peers.alike}
         levels = {int(code): rows for code, rows in peers.levels} | own
@@ -97,7 +98,7 @@ class _Drawing:
             bars.append(_share(self.label, levels[int(self.value)], rows, own=True))
         elif not math.isnan(self.value):
             most = min([rows - blanks - sum(levels.values()), *levels.values()])
-            bars.append(Bar(self.label, 0, "at most " * (most > 0) + _rows(most), own=True))
+            bars.append(Bar(self.label, 0, "at most " * (most > 0) + counted(most, "row"), own=True))
         usual = bars[0].label if bars else ""
         return Bars(
             caption, [b._replace(label=contrasted(b.label, usual if b.own else self.label)) for b in bars]
@@ -130,8 +131,4 @@ class _Drawing:
 
 def _share(label: str, rows: int, among: int, own: bool = False) -> Bar:
     few = rows < max(10, among / 100)
-    return Bar(label, rows, _rows(rows) if few else percent(rows, among), own)
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return Bar(label, rows, counted(rows, "row") if few else percent(rows, among), own)

@@ -25,6 +25,7 @@ from oddrow.outputs.report.overview import Overview, cell_texts, place_of
 _MOST_CELLS_NAMED, _MOST_CELLS_DRAWN, _MAIN_CELLS = 20, 4, 3
 _LONGEST_ROW = 100_000
 """In characters. A longer row is cut, and so cannot be put in a verdict file."""
+_LONGEST_REASON = 400
 _ROWS_AT_A_TIME = 200
 
 
@@ -80,6 +81,7 @@ class Listing:
             blame = {cell.finding.column: "also" for cell in odd} | {odd[0].finding.column: "most"}
             blame = blame if flagged else {}
             meant = {cell.finding.column: cell.finding.suggestion or "" for cell in odd}
+            reason = self._scorer.reason(described[place]) if flagged else ""
             yield Row(
                 found,
                 place_of(found),
@@ -99,9 +101,10 @@ class Listing:
                     "key": f"{keys[place]:016x}",
                     "tags": self._tags(found, own),
                     "earlier": _earlier(checked, place),
+                    "place": place_of(found),
+                    "reason": clipped(reason or found["repeats"] or "", _LONGEST_REASON),
                 }
-                | self._cells(own, blame)
-                | self._for_verdict_file(found, self._scorer.reason(described[place]) if flagged else ""),
+                | self._cells(own, blame),
             )
 
     def _tags(self, found: dict[str, Any], own: dict[str, str]) -> list[str]:
@@ -134,9 +137,6 @@ class Listing:
                 at: count for at, count in counts.items() if 1 < count < self._overview.counted and cells[at]
             },
         }
-
-    def _for_verdict_file(self, found: dict[str, Any], reason: str) -> dict[str, object]:
-        return {"place": place_of(found), "reason": clipped(reason or found["repeats"] or "", 400)}
 
     def _sort_keys(self, name: str, cells: Cells) -> list[float | None]:
         column = self._plan.schema[name] if name in self._plan.schema.kinds else None

@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 from rapidfuzz.distance import OSA, Hamming, Levenshtein
 
 from oddrow.checks.wording import clipped, contrasted, label
-from oddrow.core.display import inert, isolated
+from oddrow.core.display import counted, inert, isolated
 
 _LONGEST_TEXT = 400
 
@@ -30,7 +30,7 @@ def templates() -> Environment:
         against=_against,
         in_full=lambda text: escape(inert(text)),
         commas="{:,}".format,
-        counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        counted=counted,
         css=lambda share: f"{100 * share:.4g}%",
         confidence=lambda share: "100%" if share == 1 else f"{max(1, min(round(100 * share), 99))}%",
         money=lambda amount: f"{amount:,.2f}" if not amount or 0.1 <= abs(amount) < 1e15 else f"{amount:.3g}",
