@@ -20,8 +20,16 @@ from oddrow.engine.marking import Marker
 from oddrow.model.plan import Plan
 
 _FLAGGED_ROWS, _FLAGGED_SHARE, _FLAGGED_TIMES = 10, 0.1, 2
-"""An alert takes ten odd rows, and twice the history's share of them, plus 10%."""
-_UNSEEN_IN_ROWS = (AlertCheck.BURST, AlertCheck.LIMIT)
+"""The alert `flagged` takes ten odd rows, and twice the history's share of them plus 10%. A judgement:
+lower limits would catch milder breakage, but also alert on ordinary drift."""
+_MAIN_ONE_IN, _MAIN_COLUMNS = 10, 3
+"""That alert names the columns that are blamed for one odd row in ten, up to three. This keeps it short."""
+_PATTERN_ROWS_PER_ODD_ROW = 3
+"""A pattern in a load is new if the model finds a third as many rows odd. A judgement: asking for all would
+miss faults that the model sees only in part, and asking for none would pass chance patterns."""
+_MOST_USUAL_REPEATS = 0.5
+"""A table that is there twice has half its rows as repeats. That is news only if the history had fewer."""
+_PATTERNS_WITHOUT_ODD_ROWS = (AlertCheck.BURST, AlertCheck.LIMIT)
 
 
 @dataclass(frozen=True)
@@ -126,7 +134,7 @@ class Across:
             repeats = Repeats(self.marker.repeats, self._groupings[0], self.rows, 0.0)
         if repeats:
             grouping, usual = repeats.grouping, history.usual_repeats(repeats.grouping.name)
-            doubled = grouping.is_all_copies(self.rows) and usual < 0.5
+            doubled = grouping.is_all_copies(self.rows) and usual < _MOST_USUAL_REPEATS
             if doubled or history.has_more_repeats(grouping.name, grouping.repeats, self.rows):
                 yield repeats.alert(self.marks, usual)
 
@@ -151,7 +159,7 @@ class Across:
             return False
         either = pattern.check is AlertCheck.DEPENDENCY  # Its rows may be blamed on the other column.
         odd = sum(rows for name, rows in self._blamed.items() if either or name == pattern.column)
-        return pattern.check in _UNSEEN_IN_ROWS or 3 * odd >= pattern.rows
+        return pattern.check in _PATTERNS_WITHOUT_ODD_ROWS or _PATTERN_ROWS_PER_ODD_ROW * odd >= pattern.rows
 
     def _flagged(self, told: set[str | None]) -> Iterator[Alert]:
         """Far more odd rows than in the history, unless the alert of some column accounts for them."""
@@ -159,7 +167,7 @@ class Across:
             return
         odd, usual = sum(self._blamed.values()), self.plan.training.odd_share
         if odd >= max(_FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * self.rows):
-            main = [name for name, rows in self._blamed.items() if name and rows >= odd / 10][:3]
+            main = [name for name, rows in self._blamed.items() if name and rows >= odd / _MAIN_ONE_IN]
             message = f"{as_percent(odd / self.rows)} of the rows are odd, usually {as_percent(usual)}"
-            message += f", mainly in {listed(main)}" * bool(main)
+            message += f", mainly in {listed(main[:_MAIN_COLUMNS])}" * bool(main)
             yield Alert(AlertCheck.FLAGGED, next(iter(main), None), odd, message)

@@ -9,6 +9,9 @@ from oddrow.checks.attribution import ODD, Attribution, describe_features
 from oddrow.core.findings import Cause
 from oddrow.engine.scoring import BatchScorer, Checked, Described
 
+_JUST_BELOW_ODD = 0.99 * ODD
+"""The cap for a cell that has no finding in a row that has some. Any value under ODD would do."""
+
 
 def every_cell(
     scorer: BatchScorer, cells: pa.RecordBatch, most: int | None = None
@@ -57,7 +60,7 @@ def _cells(scorer: BatchScorer, checked: Checked, most: int | None) -> Iterator[
                 for each in found.values()
             ),
             *(
-                _surprising(each, min(each.finding.surprise, 0.99 * ODD))
+                _surprising(each, min(each.finding.surprise, _JUST_BELOW_ODD))
                 for name, each in line.items()
                 if name not in found
             ),

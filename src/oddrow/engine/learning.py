@@ -32,12 +32,13 @@ from oddrow.model.plan import Plan, Training
 from oddrow.settings import Settings
 
 FEWEST_ROWS = 10
+"""A judgement, set low so that toy tables run. A quarter of them leaves two rows for calibration."""
 _MOST_SAMPLE_CELLS = 8_000_000
-"""They take 64 MB once encoded."""
+"""At 8 bytes each, they take 64 MB once encoded."""
 _ROWS_TO_TRY = 10_000
-"""Of the sample, those on which the share of flagged rows is measured."""
+"""The sampled rows that are checked to estimate the flagged share. Near 1%, its standard error is 0.1%."""
 _CELLS_TO_TRY = 1_000_000
-"""In a wide table, that takes about a second."""
+"""Fewer rows are checked in a wide table. A judgement, which trades that precision for time."""
 
 
 class Survey(NamedTuple):

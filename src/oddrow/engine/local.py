@@ -34,8 +34,11 @@ from oddrow.tables import Batch, Table, open_table
 Sink = Callable[[Scored], None]
 """Is given each batch in turn."""
 
+_FEWEST_AFTER_HALVING = 2 * FEWEST_ROWS
+"""However long its cells, a sample keeps enough rows to learn from, with a margin."""
 _HEAD_ROWS = 20_000
-"""Of a later table, those that show how its numbers and dates are written."""
+"""The first rows of a later table show how its numbers and dates are written. A judgement: more rows would
+settle more sparse columns, but they are parsed before scoring can start."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class LocalSource:
         if not rows:
             return None, 0
         # By halves, so that formats whose rows differ a little in size nearly always give the same sample.
-        while min(size, rows) * nbytes > MOST_SAMPLE_BYTES * rows and size >= 4 * FEWEST_ROWS:
+        while min(size, rows) * nbytes > MOST_SAMPLE_BYTES * rows and size // 2 >= _FEWEST_AFTER_HALVING:
             size //= 2
         chosen = sample_positions(rows, size, np.random.default_rng([seed, SAMPLING]))
         cells = cells_at(read(self.table, columns, self.progress, "sampling"), chosen, self.threads)

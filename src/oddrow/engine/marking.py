@@ -19,6 +19,9 @@ from oddrow.engine.source import FEWEST_SAMPLED, Source
 from oddrow.settings import Settings
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2_000_000
+"""A share of 100,000 rows has a standard error under 0.2%. The cap on cells is a judgement, for memory."""
+_HOUR_ROUNDING = 1e-6
+"""Dates are fractions of days, so a full hour can come out just short of itself. This adds 3.6 ms."""
 
 
 def sample_size(schema: Schema) -> int:
@@ -66,7 +69,7 @@ class Marker:
         """For a batch that starts at row `first`. Rows that were not scored have no findings and no flags."""
         rows, time = len(cells), self.schema.time
         days = days_of(parsed.columns[time]) if time else np.full(rows, np.nan)
-        hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + 1e-6), nan_to_null=True)
+        hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + _HOUR_ROUNDING), nan_to_null=True)
         blamed = np.full(rows, -1, np.int16)
         if found is not None and len(found):
             places = {name: place for place, name in enumerate(self.schema.names)}

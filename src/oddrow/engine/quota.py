@@ -9,6 +9,9 @@ import numpy as np
 from oddrow.core.arrays import Bools, Floats
 from oddrow.settings import Settings
 
+_ROUNDING = 1e-9
+"""In floating point 100 * 0.29 is just under 29, which must not be rounded down to 28 rows."""
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -41,7 +44,7 @@ class Quota:
         """The most rows that may be flagged in a table of this size."""
         if self.top is not None:
             return min(int(self.top), rows)
-        return math.floor(rows * (self.contamination or 0) + 1e-9)
+        return math.floor(rows * (self.contamination or 0) + _ROUNDING)
 
     def cut(self, batches: Iterable[Floats], rows: int, floor: float) -> Cut:
         """The cut for a whole table, from the scores of its batches. Holds only the highest in memory."""

@@ -56,10 +56,11 @@ CHANGES = pl.Schema(
     }
 )
 SURE = 0.9
-"""A cell is changed only if, nine times in ten, it is a slip and the change undoes it."""
+"""A cell is changed only if, nine times in ten, it is a slip and the change undoes it. A judgement: a wrong
+change costs more than a slip that is left, and still flagged."""
 _HALFWAY = 1.0
-"""The oddness in the focus, in nats, that ranks a row halfway to the threshold. As without a focus, the
-judge's faint doubts then stay below the rows that are plainly odd."""
+"""A row ranks halfway to the threshold when 1 + its oddness in the focus, in nats, equals this. So every row
+starts halfway. A judgement: with a larger value, the judge's faint doubts outrank plainly odd rows."""
 
 
 class Checked(NamedTuple):

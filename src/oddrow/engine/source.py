@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from oddrow.engine.marking import Marker
 
 SAMPLING, FITTING = 0x0DD_0001, 0x0DD_0002
-"""Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
+"""Arbitrary numbers that go with the user's seed, to give independent random streams. With the seed alone,
+the sample of a table that was simulated from the same seed would be correlated with its values."""
 FEWEST_SAMPLED = 2000
-"""A sample of a wide table has fewer rows, down to so many."""
+"""A wide table's sample shrinks to bound its cells, but not below this. A judgement: accuracy over memory."""
 MOST_SAMPLE_BYTES = 128 * 2**20
-"""A sample of long cells is halved until it fits."""
+"""A sample of long cells is halved until it fits. A judgement, which bounds memory at some cost in rows."""
 
 
 class Source(Protocol):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MOST_BYTES = 32 * 2**20
+"""Held in memory before the marks go to disk. These limits trade memory for speed, and change no result."""
 _DUCKDB_MEMORY = "400MB"
 _ROWS_AT_A_TIME = 65_536
 

@@ -15,11 +15,14 @@ from oddrow.engine.across import Across
 from oddrow.engine.store import Store
 from oddrow.tables import Batch
 
+# These bound memory, and so what the terminal and the page can list. They change no score, flag or count.
 ROWS_KEPT = 1000
+_FEWEST_KEPT = 10
 _BYTES_KEPT = 64 * 2**20
 _BYTES_OF_FLAGGED = 32 * 2**20
 _KEPT_FOR_EACH_GROUP = 3
-_STEPS = 200
+_BINS_PER_UNIT = 200
+"""Bins for each unit of arcsinh(score - threshold): 0.005 wide near the threshold, and 0.5% far from it."""
 
 
 class Scored(NamedTuple):
@@ -70,7 +73,7 @@ class Summary:
     across: Across = field(init=False)
     store: Store = field(init=False)
     """This and `across` are set once every row has been seen."""
-    _steps: Counter[int] = field(default_factory=Counter)
+    _bin_counts: Counter[int] = field(default_factory=Counter)
     _flagged_bytes: int = 0
 
     def add(self, scored: Scored) -> None:
@@ -82,8 +85,10 @@ class Summary:
         self.above_threshold += int((scores > self.threshold).sum())
         self.causes.update(zip(blamed["column"].to_list(), blamed["cause"].to_list(), strict=True))
         self.groups.update(blamed["group"])
-        steps, rows = np.unique(np.floor(np.arcsinh(scores - self.threshold) * _STEPS), return_counts=True)
-        self._steps.update(dict(zip(steps.astype(int).tolist(), rows.tolist(), strict=True)))
+        bins, rows = np.unique(
+            np.floor(np.arcsinh(scores - self.threshold) * _BINS_PER_UNIT), return_counts=True
+        )
+        self._bin_counts.update(dict(zip(bins.astype(int).tolist(), rows.tolist(), strict=True)))
         self._keep_highest(scored, scores, blamed)
         self._keep_flagged(scored, scores, blamed)
 
@@ -100,7 +105,7 @@ class Summary:
             self._flagged_bytes += size
 
     def _keep_highest(self, scored: Scored, scores: Floats, blamed: pl.DataFrame) -> None:
-        most = min(ROWS_KEPT, max(10, _BYTES_KEPT * len(scores) // max(scored.batch.nbytes, 1)))
+        most = min(ROWS_KEPT, max(_FEWEST_KEPT, _BYTES_KEPT * len(scores) // max(scored.batch.nbytes, 1)))
         kept = self.highest
         high = scores > (kept.rows["score"][most - 1] if kept and len(kept.rows) >= most else -np.inf)
         if high.sum() > most:
@@ -116,8 +121,9 @@ class Summary:
 
     def histogram(self) -> tuple[Floats, Floats]:
         """Scores, each the middle of a narrow bin that does not span the threshold, and their rows."""
-        steps = np.array(sorted(self._steps))
-        return self.threshold + np.sinh((steps + 0.5) / _STEPS), np.array([self._steps[s] for s in steps])
+        bins = np.array(sorted(self._bin_counts))
+        counts = np.array([self._bin_counts[each] for each in bins])
+        return self.threshold + np.sinh((bins + 0.5) / _BINS_PER_UNIT), counts
 
     @property
     def blamed(self) -> Counter[str]:

@@ -294,6 +294,7 @@ class Moving(Part):
 Limits = tuple[Finite, Finite, Finite]
 """The usual value of a statistic, and the lowest and highest that raise no alert."""
 Logarithm = Annotated[float, Meta(ge=-750, le=709.78)]
+"""Of a 64-bit float: its exponential does not overflow."""
 
 
 class Profile(Part):

@@ -1,4 +1,8 @@
-"""Turning a file of each older format into one of the next. They work on plain JSON and arrays alone."""
+"""Turning a file of each older format into one of the next. They work on plain JSON and arrays alone.
+
+The numbers here are frozen with their formats. They restate how the older one scored, or fill in what the
+newer one added, and must not follow later changes to the code that learns.
+"""
 
 import math
 from collections.abc import Callable

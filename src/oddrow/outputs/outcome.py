@@ -27,6 +27,8 @@ from oddrow.model.plan import Plan
 from oddrow.tables import Table
 
 ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
+_LARGEST_STAKE = 1e100
+"""Above any real amount, and small enough that a sum of them cannot overflow."""
 _SEPARATE = [
     cause.value
     for cause in (Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.UNEXPECTED, Cause.COMBINATION)
@@ -198,4 +200,4 @@ def stakes(plan: Plan, amount: str, cells: pa.RecordBatch) -> Floats:
     """Each row's amount without its sign, and 0 where it has none."""
     column = cast(Number, plan.schema[amount])
     own = Cells.of(cells[amount]).without(column.missing)
-    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=1e100))
+    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=_LARGEST_STAKE))

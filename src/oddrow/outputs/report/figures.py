@@ -12,6 +12,8 @@ from oddrow.engine.scoring import Described
 _LEVELS_DRAWN = 5
 _FARTHEST = 2.5
 """How many widths of the usual range away a value may be before the axis is broken."""
+_SMALLEST_FACTOR, _LARGEST_FACTOR = 5, 1e9
+"""Between these a value is also given as a multiple of the median. All these limits are for legibility."""
 
 
 class Bar(NamedTuple):
@@ -110,6 +112,7 @@ class _Drawing:
         ranks, value = [quantile / 4 for quantile in quantiles], self.value / 4
         span, gap = ranks[-1] - ranks[0], None
         if max(value - ranks[-1], ranks[0] - value) / _FARTHEST > span:
+            # The usual range gets 0.6 of the width at one end, and the value is at the other.
             start, own, gap = (0, 1.0, 0.8) if value > ranks[-1] else (0.4, 0.0, 0.2)
             places = [start + 0.6 * ((rank - ranks[0]) / span if span else 0.5) for rank in ranks]
         else:
@@ -123,7 +126,7 @@ class _Drawing:
         if not isinstance(self.column, Number) or min(self.value, median) <= 0:
             return ""
         factor = max(self.value / median, median / self.value)
-        if not 5 <= factor < 1e9:
+        if not _SMALLEST_FACTOR <= factor < _LARGEST_FACTOR:
             return ""
         rounded = f"{float(f'{factor:.2g}'):,.0f}"
         return f" ({rounded} times the median)" if self.value > median else f" (1/{rounded} of the median)"

@@ -69,6 +69,7 @@ def formula_like(cells: list[str]) -> list[int]:
 def _fingerprint(outcome: Outcome) -> str:
     """Of the table's name, its columns and the cells of every row."""
     summary, table = outcome.summary, outcome.table
+    # The hashes are reduced by a prime first, so that their sum cannot overflow.
     cells = summary.rows and summary.store.query("SELECT SUM(exact % 1000000007) AS cells FROM marks").item()
     facts = [Path(table.name).name, table.schema.names, summary.rows, int(cells)]
     return hashlib.blake2b(json.dumps(facts).encode(), digest_size=12).hexdigest()

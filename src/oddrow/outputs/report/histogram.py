@@ -10,7 +10,10 @@ from oddrow.core.arrays import Floats
 from oddrow.engine.summary import Summary
 
 _BARS = 48
+_FEWEST_BARS_EACH_SIDE, _LEAST_REACH = 4, 0.3
+"""So that the threshold is never at an edge. The reach is on the warped scale."""
 _TICK_GAP = 0.13
+"""The share of the width that a label needs."""
 _NARROWEST_SCALE = 0.2
 """The summary's own bins would show through on a finer scale."""
 
@@ -44,10 +47,10 @@ def histogram(summary: Summary) -> Histogram | None:
 
     # Bars are counted from the threshold, so that none of them spans it.
     positions = warped(scores)
-    width = (max(positions[-1], 0.3) - min(positions[0], -0.3)) / _BARS
+    width = (max(positions[-1], _LEAST_REACH) - min(positions[0], -_LEAST_REACH)) / _BARS
     slots = np.floor(positions / width).astype(np.int64)
-    first = min(int(slots[0]), -4)
-    counts = np.bincount(slots - first, rows, minlength=4 - first).astype(np.int64)
+    first = min(int(slots[0]), -_FEWEST_BARS_EACH_SIDE)
+    counts = np.bincount(slots - first, rows, minlength=_FEWEST_BARS_EACH_SIDE - first).astype(np.int64)
     # The flagged rows are the highest, whether a quota or the threshold chose them.
     flagged = (summary.flagged - (summary.rows - np.cumsum(counts))).clip(0, counts)
 

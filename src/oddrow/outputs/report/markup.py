@@ -10,6 +10,8 @@ from oddrow.checks.wording import clipped, contrasted, label
 from oddrow.core.display import counted, inert, isolated
 
 _LONGEST_TEXT = 400
+_LEAST_SIMILARITY, _LONGEST_COMPARED = 0.5, 2000
+"""Underlining helps only where most of two texts agrees. Comparing them takes time that is quadratic."""
 
 
 @cache
@@ -54,7 +56,8 @@ def _sentence(text: str) -> Markup:
 
 def _against(text: str, other: str | None, longest: int = _LONGEST_TEXT) -> Markup:
     """A cell, underlined where it differs from another that is mostly the same."""
-    if not other or Levenshtein.normalized_similarity(text[:2000], other[:2000]) < 0.5:
+    starts = text[:_LONGEST_COMPARED], (other or "")[:_LONGEST_COMPARED]
+    if not other or Levenshtein.normalized_similarity(*starts) < _LEAST_SIMILARITY:
         return escape(inert(contrasted(text, other or "", longest)))
     text, other = contrasted(text, other, longest), contrasted(other, text, longest)
     # Two characters that changed places are both underlined.

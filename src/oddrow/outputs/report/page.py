@@ -24,6 +24,7 @@ from oddrow.outputs.report.selection import select_rows
 from oddrow.tables import check_destination
 
 _BYTES_FOR_PAGE = 4_900_000
+"""The manual promises under 5 MB. The rest is for the lines that say what was left out."""
 _BYTES_FOR_COLUMNS = 400_000
 _MOST_NOTICES, _MOST_ALERTS = 20, 50
 _STYLES = ("page.css", "rows.css", "figures.css", "print.css")
