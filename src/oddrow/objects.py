@@ -152,7 +152,7 @@ class Result:
 
     @cached_property
     def model(self) -> Model:
-        """That of a scan has the scanned table as its history. It has the verdicts of this result."""
+        """The model, with this result's verdicts. After a scan, the scanned table is its history."""
         run, given = self._outcome.run, self._model.plan
         if not run.new_rows:
             return Model(self._outcome.summary.across.with_history())

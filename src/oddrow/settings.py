@@ -157,11 +157,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.columns.get(name, ColumnSettings())
 
     def accepts(self, name: str, cause: Cause) -> bool:
-        """Whoever says how a column's blanks are written, or whether it is required, knows of its blanks."""
+        """Whether this cause is fine in a column. Blanks also are if it has missing codes or is optional."""
         if (column := self.columns.get(name)) is None:
             return False
-        knows_blanks = bool(column.missing) or column.required is False
-        return cause in column.accept or (cause is Cause.BLANK and knows_blanks)
+        expects_blanks = bool(column.missing) or column.required is False
+        return cause in column.accept or (cause is Cause.BLANK and expects_blanks)
 
     def given(self, *stages: Stage) -> dict[str, Any]:
         """The settings of these stages that are not at their defaults."""

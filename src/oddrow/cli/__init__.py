@@ -17,13 +17,13 @@ _ADDRESS = re.compile(r"[\w+.-]+://")
 
 
 def main() -> None:
-    # As an exception, a polite kill lets scratch files be removed on the way out.
+    # These signals raise SystemExit, so that scratch files are removed on the way out.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     # The work is spread over threads of our own; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing makes a million objects that live for good. Looking through them, now or on exit, is waste.
+    # Imports make many objects that are never freed. Spare the garbage collector from scanning them.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # A misplaced argument is quoted in a usage error, so the parser never sees a password.

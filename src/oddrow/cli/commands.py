@@ -54,11 +54,11 @@ def _command(name: str, help: str, stages: tuple[Stage, ...], *own: Parameter) -
             chosen["types"] = _pairs(chosen["types"])
         settings = Settings.of(stages, **chosen)
         if settings.threads:
-            os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(
-                settings.threads
-            )  # read on import
+            # The libraries read these when they are imported, which `jobs` does.
+            os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(settings.threads)
         from oddrow.cli import jobs
 
+        # `main` hid the passwords from the parser, and `context.obj` maps each argument back.
         tables = [context.obj[table] for table in given.pop("tables")]
         try:
             getattr(jobs, name)(tables[0] if len(tables) == 1 else tables, settings, **given)

@@ -34,7 +34,7 @@ _FAILED = 1
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Request:
     """What `scan` or `score` is asked to make of its findings."""
 
     fail_above: str | None
@@ -54,7 +54,7 @@ class Wanted:
             )
         if self.out is None and (self.flagged_only or (self.raw and self.findings is None)):
             raise OddrowError(f"{'--raw' if self.raw else '--flagged-only'} is about OUT. Add -o and a file.")
-        self.most_flagged(0)
+        self.most_flagged(0)  # Refuses a bad --fail-above before the slow work.
 
     def failures(self, outcome: Outcome) -> list[str]:
         """Why the table does not pass the gates that were asked for."""
@@ -83,13 +83,13 @@ class Wanted:
         )
 
 
-def scan(tables: Tables, settings: Settings, **wanted: Any) -> None:
-    _check(tables, settings, Wanted(**wanted), None, lambda source: Run.scan(source, settings))
+def scan(tables: Tables, settings: Settings, **request: Any) -> None:
+    _check(tables, settings, Request(**request), None, lambda source: Run.scan(source, settings))
 
 
-def score(tables: Tables, settings: Settings, model: str, **wanted: Any) -> None:
+def score(tables: Tables, settings: Settings, model: str, **request: Any) -> None:
     plan = file.load(model)
-    _check(tables, settings, Wanted(**wanted), model, lambda source: Run.score(plan, source, settings))
+    _check(tables, settings, Request(**request), model, lambda source: Run.score(plan, source, settings))
 
 
 def clean(
@@ -173,38 +173,42 @@ def _print_schema(table: Table, found: Schema, rows: int, **more: object) -> Non
 
 
 def _check(
-    tables: Tables, settings: Settings, wanted: Wanted, model: str | None, start: Callable[[LocalSource], Run]
+    tables: Tables,
+    settings: Settings,
+    request: Request,
+    model: str | None,
+    start: Callable[[LocalSource], Run],
 ) -> None:
     notices: list[str] = []
     with terminal.progress() as progress:
         source = LocalSource.open(tables, settings, progress)
-        _check_outputs(source.table, [wanted.out, wanted.findings], wanted.report, model)
+        _check_outputs(source.table, [request.out, request.findings], request.report, model)
         run = start(source)
         with ExitStack() as stack:
             sinks: list[Sink] = []
-            if wanted.out is not None:
+            if request.out is not None:
                 rows_file = writing_rows(
-                    wanted.out, run, lambda: outcome, notices.append, wanted.flagged_only, wanted.raw
+                    request.out, run, lambda: outcome, notices.append, request.flagged_only, request.raw
                 )
                 sinks.append(stack.enter_context(rows_file))
-            if wanted.findings is not None:
+            if request.findings is not None:
                 write = stack.enter_context(
-                    writing_findings(wanted.findings, run, notices.append, wanted.raw)
+                    writing_findings(request.findings, run, notices.append, request.raw)
                 )
                 sinks.append(lambda scored: write(scored.findings))
-            outcome = Outcome(run, run.execute(sinks), notices, wanted.command)
-            for findings in outcome.repeat_findings() if wanted.findings is not None else ():
+            outcome = Outcome(run, run.execute(sinks), notices, request.command)
+            for findings in outcome.repeat_findings() if request.findings is not None else ():
                 write(findings)
-            failures = wanted.failures(outcome)
-        if wanted.report is not None:
+            failures = request.failures(outcome)
+        if request.report is not None:
             from oddrow.outputs.report import write_report
 
-            write_report(outcome, wanted.report)
+            write_report(outcome, request.report)
 
-    if wanted.json:
+    if request.json:
         terminal.emit(json_module.dumps(outcome.as_dict(bool(failures))) + "\n")
     else:
-        paths = [path for path in (wanted.out, wanted.findings, wanted.report) if path]
+        paths = [path for path in (request.out, request.findings, request.report) if path]
         terminal.show_findings(outcome, [path for path in paths if path != "-"], aside="-" in paths)
     terminal.tell_notices(outcome.notices)
     if failures:

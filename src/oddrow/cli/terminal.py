@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from oddrow.outputs.outcome import Outcome
 
 CLOSED_PIPE = 141
+"""128 + SIGPIPE, as a shell reports it."""
 _CAUSES_SHOWN, _CHANGES_SHOWN = 4, 20
 _ALERTS_SHOWN, _ENTITIES_SHOWN, _REPEATS_SHOWN = 20, 10, 5
 _PIPE_WIDTH = 400
@@ -48,7 +49,7 @@ def emit(text: str, aside: bool = False) -> None:
 
 
 def discard_output(stream: IO[str]) -> None:
-    """Or Python would try the same write again on exit, and complain."""
+    """Point the stream at the null device, or Python would retry the failed write on exit and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -109,7 +110,8 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
             for row in highest.iter_rows(named=True)
         ]
         header = [*(outcome.identifier or name if name == "id" else name for name in names), "score", "why"]
-        show(header, rows, right=("file" in names, len(names)), aside=aside)
+        # The line or row, which follows any file, and the score are aligned to the right.
+        show(header, rows, right=(int("file" in names), len(names)), aside=aside)
     _show_across(outcome, aside)
     if written:
         _show_written(written, aside)

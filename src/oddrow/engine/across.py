@@ -56,7 +56,7 @@ class Across:
             usual = f"; a period of the history has about {max(volume.usual):,.0f}" if volume else ""
             alerts = [Alert(AlertCheck.EMPTY, None, 0, f"The table has no rows{usual}")]
         elif self.new_rows:
-            alerts = self._of_a_load(self.sample)
+            alerts = self._load_alerts(self.sample)
         else:
             alerts = [*self._repeat_alerts(), *self._patterns(self.sample)]
         order = list(AlertCheck)
@@ -87,12 +87,8 @@ class Across:
 
     def _is_wanted(self, alert: Alert) -> bool:
         settings = self.plan.settings
-        if settings.focus and alert.column not in (
-            None,
-            self.plan.schema.time,
-            *settings.focus,
-            *settings.key,
-        ):
+        in_focus = (None, self.plan.schema.time, *settings.focus, *settings.key)
+        if settings.focus and alert.column not in in_focus:
             return False
         return alert.check not in (*settings.accept, *settings.column(alert.column or "").accept)
 
@@ -115,14 +111,16 @@ class Across:
             *(burst(self._hours, time, lenient) if self._hours and time else ()),
         ]
 
-    def _of_a_load(self, load: Sampled) -> list[Alert]:
+    def _load_alerts(self, load: Sampled) -> list[Alert]:
         history = self.plan.history
         alerts = list(self._repeat_alerts())
         if history:
             alerts += [*history.alerts(load, self._hours), *self._added(history)]
-            told = {alert.column for alert in alerts}
-            alerts += [a for a in self._patterns(load) if a.column not in told and self._is_new(a, history)]
-        return [*alerts, *self._flagged({alert.column for alert in alerts})]
+            alerted = {alert.column for alert in alerts}
+            alerts += [
+                a for a in self._patterns(load) if a.column not in alerted and self._is_new(a, history)
+            ]
+        return [*alerts, *self._flagged_alert({alert.column for alert in alerts})]
 
     def _repeat_alerts(self) -> Iterator[Alert]:
         history, repeats = self.plan.history if self.new_rows else None, self.repeats
@@ -154,16 +152,19 @@ class Across:
         return {names[place]: n for place, n in blamed.sort("n", "blamed", descending=[True, False]).rows()}
 
     def _is_new(self, pattern: Alert, history: History) -> bool:
-        """A small load shows patterns by chance. Cells that the history truly lacked are odd to its model."""
+        """Whether a pattern of a load was not in the history.
+
+        A small load shows patterns by chance. If one is truly new, the model also finds its cells odd.
+        """
         if (pattern.check, pattern.column) in history.had:
             return False
         either = pattern.check is AlertCheck.DEPENDENCY  # Its rows may be blamed on the other column.
         odd = sum(rows for name, rows in self._blamed.items() if either or name == pattern.column)
         return pattern.check in _PATTERNS_WITHOUT_ODD_ROWS or _PATTERN_ROWS_PER_ODD_ROW * odd >= pattern.rows
 
-    def _flagged(self, told: set[str | None]) -> Iterator[Alert]:
+    def _flagged_alert(self, alerted: set[str | None]) -> Iterator[Alert]:
         """Far more odd rows than in the history, unless the alert of some column accounts for them."""
-        if self.rows < _FLAGGED_ROWS or told - {None}:
+        if self.rows < _FLAGGED_ROWS or alerted - {None}:
             return
         odd, usual = sum(self._blamed.values()), self.plan.training.odd_share
         if odd >= max(_FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * self.rows):

@@ -18,7 +18,8 @@ def every_cell(
 ) -> Iterator[list[Described]]:
     """For each row: its findings, then its other cells from the most surprising down, or `most` of them.
 
-    In a row that has findings, just their cells have a surprise of ODD or more, unless it is odd as a whole.
+    Surprises are made to agree with the findings: a cell that has one gets ODD or more, and the other cells
+    of its row get less. A row with no finding, or that is odd only as a whole, keeps the detector's own.
     """
     checked = scorer.score(cells)
     for row, (first, *others) in enumerate(_cells(scorer, checked, most)):
@@ -44,6 +45,7 @@ def _cells(scorer: BatchScorer, checked: Checked, most: int | None) -> Iterator[
         line = {
             each.finding.column: each for each in described[row * len(ranking) : (row + 1) * len(ranking)]
         }
+        # Reversed, so that of several findings in one column the first is kept.
         found = {each.finding.column: each for each in reversed(findings.get(row, []))}
         found = {
             name: each
@@ -56,16 +58,16 @@ def _cells(scorer: BatchScorer, checked: Checked, most: int | None) -> Iterator[
         worst = max(ODD, *(each.finding.surprise for each in line.values()))
         yield [
             *(
-                _surprising(each, each.finding.surprise if each.finding.surprise >= ODD else worst)
+                _with_surprise(each, each.finding.surprise if each.finding.surprise >= ODD else worst)
                 for each in found.values()
             ),
             *(
-                _surprising(each, min(each.finding.surprise, _JUST_BELOW_ODD))
+                _with_surprise(each, min(each.finding.surprise, _JUST_BELOW_ODD))
                 for name, each in line.items()
                 if name not in found
             ),
         ]
 
 
-def _surprising(cell: Described, surprise: float) -> Described:
+def _with_surprise(cell: Described, surprise: float) -> Described:
     return cell._replace(finding=cell.finding._replace(surprise=surprise))

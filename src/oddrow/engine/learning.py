@@ -1,5 +1,6 @@
 """Learning a plan from a table of any size: a bounded sample, plus level counts from all of it."""
 
+import math
 from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple, cast
@@ -116,18 +117,14 @@ def _learn(source: Source, settings: Settings) -> Learned:
         method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
     )
     most = min(_ROWS_TO_TRY, _CELLS_TO_TRY // len(schema.columns))
-    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // most))))
+    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), math.ceil(len(rows) / most))))
     if settings.focus or scorer.threshold() is not None:
-        # Findings and the focus reorder the detector's scores, so the reference moves as the rows' own do.
+        # Findings and the focus change the scores, so the reference for p-values is mapped to match, by rank.
         reference = at_same_rank(calibration.reference, np.sort(tried.rows.scores), np.sort(tried.scores))
         plan = replace(plan, calibration=structs.replace(calibration, reference=reference))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
     plan = replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow")))
-    return Learned(
-        with_verdict_files(plan, marked),
-        whole,
-        Sampled.of(schema, parsed, table_rows),
-    )
+    return Learned(with_verdict_files(plan, marked), whole, Sampled.of(schema, parsed, table_rows))
 
 
 def _detector(settings: Settings) -> Detector:

@@ -25,17 +25,19 @@ _HOUR_ROUNDING = 1e-6
 
 
 def sample_size(schema: Schema) -> int:
-    """Of a load, the rows in which its columns are measured."""
+    """How many rows of a load are sampled to measure its columns."""
     return min(_SAMPLE_ROWS, max(FEWEST_SAMPLED, _SAMPLE_CELLS // len(schema.names)))
 
 
 def sampled(schema: Schema, cells: pa.RecordBatch, table_rows: int) -> Sampled:
-    """The cells as they are: no recent value stands in for one that has moved on."""
+    """Parsed as they are. Scoring replaces drifted values of moving columns, but alerts must see them."""
     return Sampled(schema, replace(schema, moving=()).parse(cells), table_rows)
 
 
 @dataclass(frozen=True)
 class Marker:
+    """Makes the `Marks` of each row: its position, hour and blamed column, and the hashes for searches."""
+
     schema: Schema
     repeats: RepeatSearch
     entities: EntitySearch | None = None
@@ -70,6 +72,7 @@ class Marker:
         rows, time = len(cells), self.schema.time
         days = days_of(parsed.columns[time]) if time else np.full(rows, np.nan)
         hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + _HOUR_ROUNDING), nan_to_null=True)
+        # The index of the blamed column in the schema's names, one past them for any other, or -1 if not odd.
         blamed = np.full(rows, -1, np.int16)
         if found is not None and len(found):
             places = {name: place for place, name in enumerate(self.schema.names)}
@@ -85,7 +88,7 @@ class Marker:
 def located(
     marks: pl.DataFrame, file: str | None = None, lines: Ints | None = None, labels: list[str] | None = None
 ) -> pl.DataFrame:
-    """With what tells a person which row is meant."""
+    """The marks, with the file, line and label by which a person finds each row."""
     return marks.with_columns(
         at_file=pl.lit(file, pl.String),
         at_line=pl.lit(None, pl.Int64) if lines is None else pl.Series(lines, dtype=pl.Int64),

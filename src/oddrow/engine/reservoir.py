@@ -8,21 +8,24 @@ from oddrow.engine.source import MOST_SAMPLE_BYTES, SAMPLING
 
 
 class Reservoir:
-    """Every row draws the lot that it draws in `Source.sample`, so that both keep the same rows."""
+    """Gives each row a uniform random key, and keeps the rows with the lowest.
+
+    `Source.sample` draws the same keys, so that both keep the same rows.
+    """
 
     def __init__(self, size: int, seed: int) -> None:
         self._size, self._rng = size, np.random.default_rng([seed, SAMPLING])
         self._parts: list[pa.RecordBatch] = []
-        self._lots, self._bar = np.empty(0), 1.0
+        self._keys, self._key_limit = np.empty(0), 1.0
 
     def add(self, cells: pa.RecordBatch) -> None:
-        lots = self._rng.random(len(cells))
-        lucky = np.flatnonzero(lots < self._bar)
-        self._parts.append(pick(cells, lucky))
-        self._lots = np.concatenate([self._lots, lots[lucky]])
+        keys = self._rng.random(len(cells))
+        candidates = np.flatnonzero(keys < self._key_limit)
+        self._parts.append(pick(cells, candidates))
+        self._keys = np.concatenate([self._keys, keys[candidates]])
         if sum(part.nbytes for part in self._parts) > MOST_SAMPLE_BYTES:
-            self._size = max(1, min(self._size, len(self._lots) // 2))
-        if len(self._lots) >= 2 * self._size:
+            self._size = max(1, min(self._size, len(self._keys) // 2))
+        if len(self._keys) >= 2 * self._size:
             self._thin()
 
     def sample(self) -> pa.RecordBatch:
@@ -30,7 +33,7 @@ class Reservoir:
         return self._parts[0]
 
     def _thin(self) -> None:
-        kept = np.sort(np.argsort(self._lots)[: self._size])
-        self._parts, self._lots = [pick(pa.concat_batches(self._parts), kept)], self._lots[kept]
+        kept = np.sort(np.argsort(self._keys)[: self._size])
+        self._parts, self._keys = [pick(pa.concat_batches(self._parts), kept)], self._keys[kept]
         if len(kept) == self._size:
-            self._bar = float(self._lots.max())
+            self._key_limit = float(self._keys.max())

@@ -14,12 +14,12 @@ from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools
 from oddrow.core.errors import OddrowError
 from oddrow.engine.scoring import BatchScorer
-from oddrow.engine.verdict_files import Marked
+from oddrow.engine.verdict_files import VerdictRows
 from oddrow.model.plan import Plan
 from oddrow.tables import arrays
 
 _DURATION = r"^PT(-?[\d.]+)S$"
-"""As our outputs write one. It is modelled in seconds."""
+"""An ISO 8601 duration, as our outputs write it. The model has durations in seconds."""
 
 
 def with_verdicts(plan: Plan, cells: pa.RecordBatch, real: Bools) -> Plan:
@@ -28,18 +28,18 @@ def with_verdicts(plan: Plan, cells: pa.RecordBatch, real: Bools) -> Plan:
     return _learned(plan, review.then(_examples(plan, cells, real, review)))
 
 
-def with_verdict_files(plan: Plan, marked: Sequence[Marked]) -> Plan:
+def with_verdict_files(plan: Plan, marked: Sequence[VerdictRows]) -> Plan:
     if not marked:
         return plan
-    review, parts = _review(plan), []
-    for each in marked:
-        parts.append(_examples(plan, _in_notation(plan, each), each.real, review))
-    examples = Examples.joined(parts)
+    review = _review(plan)
+    examples = Examples.joined(
+        [_examples(plan, _in_notation(plan, each), each.real, review) for each in marked]
+    )
     _refuse_conflicts(examples, [place for each in marked for place in each.places])
     return _learned(plan, review.then(examples))
 
 
-def _in_notation(plan: Plan, marked: Marked) -> pa.RecordBatch:
+def _in_notation(plan: Plan, marked: VerdictRows) -> pa.RecordBatch:
     """The cells as the table itself writes them."""
     cells = marked.cells
     for place, name in enumerate(cells.schema.names):

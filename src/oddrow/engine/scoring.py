@@ -157,10 +157,8 @@ class BatchScorer:
     def _rank_in_focus(self, rows: Rows) -> Floats:
         """How odd the rows are in the columns of the focus, squeezed below the threshold."""
         features = np.r_[*(rows.schema.spans[name] for name in rows.focus)].astype(np.int64)
-        oddness, threshold = (
-            rows.scorer.score_features(rows.parsed.encoded, features),
-            rows.calibration.threshold,
-        )
+        oddness = rows.scorer.score_features(rows.parsed.encoded, features)
+        threshold = rows.calibration.threshold
         lowest = max(rows.scorer.floor(), min(0, threshold - 1))
         return np.asarray(lowest + (threshold - lowest) * (oddness + 1) / (oddness + 1 + _HALFWAY))
 
@@ -199,9 +197,9 @@ class BatchScorer:
             for place, row in zip(flagged.tolist(), described, strict=True)
             for f, text, statement in row
         ]
-        return rows.hstack(words[np.where(flags, np.cumsum(flags), 0)]), pl.DataFrame(
-            findings, FINDINGS, orient="row"
-        )
+        # The first line of `words` is all null, and serves every row that is not flagged.
+        rows = rows.hstack(words[np.where(flags, np.cumsum(flags), 0)])
+        return rows, pl.DataFrame(findings, FINDINGS, orient="row")
 
     def changes(self, checked: Checked, first: int) -> pl.DataFrame:
         """The CHANGES that cleaning makes, whichever rows are flagged. A new value of null is a blank."""
@@ -214,7 +212,7 @@ class BatchScorer:
         return pl.DataFrame(lines, CHANGES, orient="row")
 
     def _wanted(self, found: Findings) -> Findings:
-        """Within the focus, without accepted causes, and with one check's word on each cell."""
+        """Within the focus, without accepted causes, and for each cell only those of its first check."""
         settings, kept = self.plan.settings, []
         checks: dict[tuple[int, str], str] = {}
         fields = (found[name].tolist() for name in ("row", "column", "cause", "check"))

@@ -38,10 +38,11 @@ class Source(Protocol):
     def note(self, notice: str) -> None:
         """Tell the user."""
 
-    def tally(self, columns: list[str]) -> Tallies: ...
+    def tally(self, columns: list[str]) -> Tallies:
+        """How often each level of these columns occurs in the whole table."""
 
     def marks(self, marker: "Marker") -> Marks:
-        """Of every row, unscored."""
+        """The marks of every row, made without scoring it."""
 
 
 @contextmanager

@@ -96,19 +96,19 @@ class SparkSource:
         return position, rows
 
     def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
-        """Each row draws the lot that it would draw in `LocalSource`, so the two learn the same model."""
+        """Each row gets the random key that it would get in `LocalSource`, so both learn the same model."""
         position, rows = self.positions()
         if not rows:
             return None, 0
-        bar = highest_lot(rows, size)
+        key_limit = highest_lot(rows, size)
 
-        def lucky(cells: pa.RecordBatch, first: int) -> pa.Table:
+        def candidates(cells: pa.RecordBatch, first: int) -> pa.Table:
             rng = np.random.Generator(np.random.PCG64([seed, SAMPLING]).advance(position(first)))
-            lots = rng.random(len(cells))
-            return pa.table([*cells.columns, lots], names=schema.names).filter(lots < bar)
+            keys = rng.random(len(cells))
+            return pa.table([*cells.columns, keys], names=schema.names).filter(keys < key_limit)
 
         schema = StructType([*self.select(columns).schema]).add("lot", "double")
-        drawn = self.map(columns, lucky, schema).toArrow()
+        drawn = self.map(columns, candidates, schema).toArrow()
         cells = pa.concat_batches(drawn.drop_columns("lot").rename_columns(columns).to_batches())
         return pick(cells, np.sort(np.argsort(drawn["lot"].to_numpy())[:size])), rows
 
@@ -251,8 +251,8 @@ def _cut(source: SparkSource, scorer: BatchScorer, quota: Quota) -> Cut:
     edge = ranked.offset(most - 1).limit(2).collect()
     if len(edge) < 2:
         return Cut(floor)
-    last, spared = edge
-    return Cut(spared.score, last.place if quota.top is not None and last.score == spared.score else -1)
+    last, next_row = edge
+    return Cut(next_row.score, last.place if quota.top is not None and last.score == next_row.score else -1)
 
 
 def _in_utc(column: pa.Array) -> pa.Array:

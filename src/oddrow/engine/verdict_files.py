@@ -27,7 +27,7 @@ _GUARD = r"^'(\s*[=+@-])"
 _FRACTION = re.compile(r"-?\d+\.\d+(e[+-]\d+)?")
 
 
-class Marked(NamedTuple):
+class VerdictRows(NamedTuple):
     """The rows of one batch that have a verdict."""
 
     table: str
@@ -40,8 +40,10 @@ class Marked(NamedTuple):
     note: Callable[[str], None]
 
 
-def read_verdicts(sources: Iterable[object], columns: list[str], note: Callable[[str], None]) -> list[Marked]:
-    marked: list[Marked] = []
+def read_verdicts(
+    sources: Iterable[object], columns: list[str], note: Callable[[str], None]
+) -> list[VerdictRows]:
+    marked: list[VerdictRows] = []
     for table in map(open_table, sources):
         marked += (own := list(_marked_rows(table, columns, note)))
         if not own:
@@ -49,7 +51,7 @@ def read_verdicts(sources: Iterable[object], columns: list[str], note: Callable[
     return marked
 
 
-def _marked_rows(table: Table, columns: list[str], note: Callable[[str], None]) -> Iterator[Marked]:
+def _marked_rows(table: Table, columns: list[str], note: Callable[[str], None]) -> Iterator[VerdictRows]:
     """Rows with a blank verdict have not been looked at, and are passed over."""
     if VERDICT not in table.schema.names:
         raise OddrowError(
@@ -79,7 +81,7 @@ def _marked_rows(table: Table, columns: list[str], note: Callable[[str], None]) 
         given = pick(batch.cells.select(own), rows).rename_columns(columns)
         as_numbers = dict(_held_as_numbers(given, numbers, sheet)) if is_workbook else {}
         unguarded = pa.record_batch(list(map(_unguarded, given.columns)), names=columns)
-        yield Marked(table.name, unguarded, words[rows] == "real", places, as_numbers, note)
+        yield VerdictRows(table.name, unguarded, words[rows] == "real", places, as_numbers, note)
 
 
 def _unguarded(column: pa.Array) -> pa.Array:
@@ -95,7 +97,10 @@ def _sheet_cells(table: Table) -> NDArray[np.object_]:
 def _held_as_numbers(
     cells: pa.RecordBatch, lines: Ints, sheet: Callable[[], NDArray[np.object_]]
 ) -> Iterator[tuple[str, Bools]]:
-    """One word among a sheet's numbers makes text of them all, with a decimal point."""
+    """Which cells of each text column are fractions that the sheet holds as numbers.
+
+    One word in a column of numbers makes it text. They then have a decimal point, whatever the notation.
+    """
     for name, column in zip(cells.schema.names, cells.columns, strict=True):
         if arrays.is_text(column.type):
             pairs = zip(Cells.of(column).row_text(), lines.tolist(), strict=True)

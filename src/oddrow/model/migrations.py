@@ -42,7 +42,7 @@ def _from_format_1(document: Document) -> Document:
 
 
 def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """The same rank: one sum over cells that counts only above its median, the groups, and what is beyond."""
+    """Format 1's ranking score, as a weighted sum of format 2's views. Its cells count above their median."""
     conditionals, added = scorer["conditionals"], {}
     marginal, conditional, contrast, relation, level_contrast = arrays[scorer["cell_weights"]]
     for target, (grid, tree) in enumerate(zip(conditionals["grids"], conditionals["trees"], strict=True)):
@@ -63,7 +63,7 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
         "below": np.array([0.0, *others]),
         "above": np.array([1.0, *others]),
     }
-    # So distant a knee leaves every view linear.
+    # No view reaches this knee, so all stay linear.
     squeeze = {"knee": 1e9, "midpoint": 8 + scorer["group_median"], "width": 8.0}
     migrated = {
         "features": scorer["features"],

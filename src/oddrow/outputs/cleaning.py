@@ -63,7 +63,7 @@ def writing_cleaned(
 ) -> Iterator[Sink]:
     """`counts` gets the changes for each column and cause."""
     table, schema = run.source.table, run.scorer.plan.schema
-    # Cells that come from a CSV file go back as they were: the copy is no more active than the original.
+    # Cells that come from a CSV file go back as they were: the copy has no formula that the original lacks.
     as_given = raw or all(map(_is_plain_text, table.schema))
     layout = Layout(formatters(run)) if is_sheet(path) else None
     with ExitStack() as stack:

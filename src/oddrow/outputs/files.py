@@ -68,7 +68,7 @@ def formatters(run: Run) -> dict[str, Formatter]:
     if others and (head := run.source.head(others)) is not None:
         notation = Settings(decimal=settings.decimal, date_order=settings.date_order)
         for name in others:
-            with suppress(OddrowError):  # Where the notation is open, the cells stay text.
+            with suppress(OddrowError):  # Where the notation is ambiguous, the cells stay text.
                 columns += infer(head.select([name]), len(head), notation)
 
     def formatter(column: Measure) -> Formatter:

@@ -29,11 +29,11 @@ from oddrow.tables import Table
 ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
 _LARGEST_STAKE = 1e100
 """Above any real amount, and small enough that a sum of them cannot overflow."""
-_SEPARATE = [
+_LISTED_SEPARATELY = [
     cause.value
     for cause in (Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.UNEXPECTED, Cause.COMBINATION)
 ]
-"""The causes that name no slip."""
+"""Causes that name no particular slip, so that one row cannot stand for the rest of its group."""
 
 
 @dataclass(frozen=True)
@@ -148,18 +148,20 @@ class Outcome:
             return rows.head(min(top or ROWS_SHOWN, _MOST_ROWS_SHOWN)).with_columns(
                 rows=pl.col("is_outlier").cast(pl.Int64)
             )
-        # The first row of each group, and if there is room, more of those whose rows are each a story.
-        turn = pl.int_range(pl.len()).over("group")
+        # The first row of each group, and if there is room, further rows where the cause names no slip.
+        rank_in_group = pl.int_range(pl.len()).over("group")
         rows = (
             rows.filter("is_outlier")
             .unique(["group", "reason"], keep="first", maintain_order=True)
-            .with_columns(turn=turn)
-            .filter((pl.col("turn") == 0) | pl.col("cause").is_in(_SEPARATE))
+            .with_columns(rank_in_group=rank_in_group)
+            .filter((pl.col("rank_in_group") == 0) | pl.col("cause").is_in(_LISTED_SEPARATELY))
         )
-        rows = rows.sort("turn", "place").head(ROWS_SHOWN).sort("place")
+        rows = rows.sort("rank_in_group", "place").head(ROWS_SHOWN).sort("place")
         in_group = pl.col("group").replace_strict(self.summary.groups, return_dtype=pl.Int64)
         return rows.with_columns(
-            rows=pl.when(pl.col("turn") == 0).then(in_group - pl.len().over("group") + 1).otherwise(1)
+            rows=pl.when(pl.col("rank_in_group") == 0)
+            .then(in_group - pl.len().over("group") + 1)
+            .otherwise(1)
         )
 
     def as_dict(self, failed: bool = False) -> dict[str, Any]:

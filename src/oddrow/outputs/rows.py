@@ -35,7 +35,7 @@ def writing_rows(
         return pa.record_batch(columns, names=[*kept, *added.schema.names, *to_fill])
 
     def margin(batch: Batch | None, rows: pl.DataFrame) -> None:
-        """A row of units or totals has no verdict."""
+        """Write a row of units or totals, with its file and line but no score."""
         if batch is not None and not flagged_only:
             blank = rows.clear(len(batch)).with_columns(line=batch.lines)
             write(joined(batch.cells, blank.with_columns(rows.select(pl.col("^file$").first()))), None)

@@ -122,7 +122,7 @@ class _Drawing:
         return Box(caption, places, middle, own, self.label + self._multiple(median), gap)
 
     def _multiple(self, median: float) -> str:
-        """A factor such as 100 or 1,000 is how a wrong unit or a lost decimal mark gives itself away."""
+        """A factor such as 100 or 1,000 points to a wrong unit or a lost decimal mark."""
         if not isinstance(self.column, Number) or min(self.value, median) <= 0:
             return ""
         factor = max(self.value / median, median / self.value)

@@ -50,7 +50,7 @@ def _printed(value: object) -> object:
 
 
 def _sentence(text: str) -> Markup:
-    """Our words and the user's values, in the order in which they were written."""
+    """Escaped text, with right-to-left phrases isolated so that the browser does not reorder them."""
     return Markup(isolated(inert(clipped(text, _LONGEST_TEXT)), Markup("<bdi>{}</bdi>").format, escape))
 
 

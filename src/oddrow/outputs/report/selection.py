@@ -15,7 +15,7 @@ from oddrow.engine.summary import Kept
 from oddrow.outputs.report.overview import Overview
 from oddrow.tables import Batch
 
-_SURE_OF_ROOM = 200
+_PRIORITY_ROWS = 200
 """So many of the highest rows, and of those with the most at stake, come before repeats and entities."""
 _UNFLAGGED_ROWS = 10
 _ROWS_OF_EACH = 10
@@ -26,7 +26,7 @@ _MOST_BYTES = 32 * 2**20
 
 
 def select_rows(overview: Overview) -> Kept | None:
-    """In the order in which they deserve room.
+    """The rows to list, most important first, since the page drops the last ones that do not fit.
 
     Beside the columns of `Kept` they have `next_highest`, true for the rows that just missed a flag, and for
     a row of a set of repeats its `set` and what `repeats` says of it.
@@ -38,14 +38,14 @@ def select_rows(overview: Overview) -> Kept | None:
     highest = Kept(highest.cells, highest.rows.with_columns(next_highest=missed))
     groups, listed = highest.rows["group"], (flags | missed).arg_true().to_numpy().astype(np.int64)
     examples = groups.is_first_distinct() & groups.is_in(list(overview.groups))
-    parts = [highest.take(examples.arg_true().to_numpy()), highest.take(listed[:_SURE_OF_ROOM])]
+    parts = [highest.take(examples.arg_true().to_numpy()), highest.take(listed[:_PRIORITY_ROWS])]
     if overview.flagged and overview.stakes is not None:
-        parts.append(overview.flagged.take(np.argsort(-overview.stakes, kind="stable")[:_SURE_OF_ROOM]))
+        parts.append(overview.flagged.take(np.argsort(-overview.stakes, kind="stable")[:_PRIORITY_ROWS]))
     repeats = _repeats(overview)
     # A result's file may be gone by now. Its repeats and entities are then listed without their rows.
     with suppress(OddrowError):
         parts += _read_again(overview, repeats["row"].to_numpy())
-    every = Kept.joined([*parts, highest.take(listed[_SURE_OF_ROOM:])])
+    every = Kept.joined([*parts, highest.take(listed[_PRIORITY_ROWS:])])
 
     # What the run found in a row counts for more than what scoring it again gives.
     found = pl.concat([highest.rows, *([overview.flagged.rows] if overview.flagged else [])], how="diagonal")
@@ -72,7 +72,7 @@ def _read_again(overview: Overview, repeats: Ints) -> list[Kept]:
         return []
     (cells, rows), outcome = Kept.joined(parts), overview.outcome
     scores = outcome.run.scorer.score(cells).scores
-    # The flags of the first flagged rows are known, and take the place of these.
+    # Past the flagged rows that the summary kept, flags are told from scores. `select_rows` has the others.
     known = overview.flagged.rows["row"].to_numpy().max(initial=-1) if overview.flagged else -1
     unknown = (pl.col("row") > known) & (overview.counted < outcome.summary.flagged)
     rows = rows.with_columns(score=scores, p_value=outcome.plan.calibration.p_values(scores))
