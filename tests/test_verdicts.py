@@ -73,6 +73,7 @@ def test_a_fine_row_is_not_flagged_under_any_quota_nor_cleaned(march, scanned):
     verdicts = marked(march, fine=[GROSS, 3])
     result = scanned.model.score(march, top=len(march), verdicts=verdicts)
     assert flagged(result) == set(range(len(march))) - {GROSS, 3}
+    assert "Only 1,498 of the 1,500 rows asked for are flagged: the others are marked fine." in result.notices
     assert result.cleaned()["weight"][GROSS] == 3000
 
 

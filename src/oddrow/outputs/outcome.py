@@ -65,9 +65,13 @@ class Outcome:
         """What was assumed, skipped or worth a warning."""
         notices, summary, quota = list(self.table.notices), self.summary, self.run.quota
         if quota.top is not None and summary.flagged < quota.most(summary.rows):
+            bound, verdicts = "this method's upper bound on the number of outliers", self.plan.verdicts
+            why = f"that is {bound}"
+            if verdicts is not None and len(verdicts.fine):
+                is_bounded = self.plan.scorer.floor() > -np.inf
+                why = "the others are marked fine" + f", or are beyond {bound}" * is_bounded
             notices.append(
-                f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: that is this "
-                "method's upper bound on the number of outliers."
+                f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: {why}."
             )
         if self.entities is not None and len(self.entities) == MOST_ENTITIES:
             notices.append(
