@@ -10,7 +10,7 @@ import pytest
 
 import oddrow
 from oddrow.outputs.config import starting_config
-from oddrow.settings import Settings
+from oddrow.settings import FIT, Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
 
@@ -175,6 +175,14 @@ def test_the_starting_config_changes_nothing_until_it_is_edited(example, example
     )
     assert edited.model.schema.kinds == example_result.model.schema.kinds
     assert edited.findings.filter(cause="rule")["value"].to_list() == ["boosk"]
+
+
+def test_the_starting_config_keeps_the_settings_of_an_ignored_column(stays, config):
+    note = {"type": "category", "required": True}
+    options = {"ignore": ["note", "paid"], "columns": {"note": note}}
+    text = starting_config(oddrow.schema(stays, **options), Settings.of(FIT, **options))
+    assert tomllib.loads(text)["columns"]["note"] == note
+    assert len(broken(oddrow.scan(stays, "holoentropy", config=config(text)))) == (stays["note"] == "").sum()
 
 
 def test_names_and_levels_stay_text_in_the_starting_config():

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from msgspec import structs, to_builtins
+
 from oddrow.columns import privacy
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
@@ -43,6 +45,10 @@ def starting_config(schema: Schema, settings: Settings) -> str:
     ]
     for column in schema:
         lines += ["", f"[columns.{_key(column.name)}]", *_column(column, settings)]
+    for name in dict.fromkeys(settings.ignore):  # An ignored column can still have rules.
+        own = structs.replace(settings.column(name), type=settings.kinds.get(name))
+        if fields := [f"{key} = {_toml(value)}" for key, value in to_builtins(own).items()]:
+            lines += ["", f"[columns.{_key(name)}]", *fields]
     return "\n".join(lines) + "\n"
 
 
