@@ -100,8 +100,9 @@ def test_missing_codes_are_blanks(table_t, config):
         table_t.with_columns(amount=pl.when(gone).then(cell).otherwise("amount")) for cell in (-999, None)
     )
     path = config("[columns.amount]\nmissing = [-999]")
+    expected = oddrow.scan(blank).rows["score"]
     for table in (coded, coded.cast(pl.String)):
-        assert oddrow.scan(table, config=path).rows["score"].equals(oddrow.scan(blank).rows["score"])
+        assert oddrow.scan(table, config=path).rows["score"].equals(expected)
 
 
 def test_an_accepted_cause_flags_nothing_but_others_still_do(example, example_result, config):

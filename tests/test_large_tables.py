@@ -10,25 +10,32 @@ from oddrow.detectors import Auto
 from oddrow.tables import limits
 
 
-@pytest.fixture(autouse=True)
-def small_limits(monkeypatch):
-    monkeypatch.setattr(Auto, "sample_rows", 2500)
-    monkeypatch.setattr(limits, "BATCH_ROWS", 4000)
-    monkeypatch.setattr(limits, "BLOCK_BYTES", 100_000)
+@pytest.fixture(scope="module", autouse=True)
+def small_limits():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Auto, "sample_rows", 2500)
+        patch.setattr(limits, "BATCH_ROWS", 4000)
+        patch.setattr(limits, "BLOCK_BYTES", 100_000)
+        yield
 
 
 @pytest.fixture(scope="module")
 def spoiled():
-    table, faulty = DESIGNS["orders"].spoiled(np.random.default_rng(0), 60_000, 0.01)
-    return table, faulty
+    """A table, and which of its rows are faulty."""
+    return DESIGNS["orders"].spoiled(np.random.default_rng(0), 60_000, 0.01)
 
 
-def test_a_sorted_file_does_as_well_as_a_shuffled_one(spoiled, tmp_path):
+@pytest.fixture(scope="module")
+def scanned(spoiled):
+    return oddrow.scan(spoiled[0], threads=1)
+
+
+def test_a_sorted_file_does_as_well_as_a_shuffled_one(spoiled, scanned, tmp_path):
     table, faulty = spoiled
     order = table.select(pl.arg_sort_by("country", "amount")).to_series()
     table[order].write_csv(tmp_path / "sorted.csv")
-    for source, truth in ((table, faulty), (tmp_path / "sorted.csv", faulty[order])):
-        found = oddrow.scan(source).rows["is_outlier"].to_numpy()
+    for result, truth in ((scanned, faulty), (oddrow.scan(tmp_path / "sorted.csv"), faulty[order])):
+        found = result.rows["is_outlier"].to_numpy()
         assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.95
 
 
@@ -54,7 +61,7 @@ def test_a_misfit_in_the_last_batch_is_found(spoiled, tmp_path):
     assert (last["line"], last["reason"]) == (60_002, 'amount is "twelve"; not a number')
 
 
-def test_neither_threads_nor_the_size_of_batches_change_the_result(spoiled, tmp_path):
+def test_neither_threads_nor_the_size_of_batches_change_the_result(spoiled, scanned, tmp_path):
     spoiled[0].write_csv(tmp_path / "t.csv")
     from_file = oddrow.scan(tmp_path / "t.csv", threads=2).rows
-    assert from_file.drop("line").equals(oddrow.scan(spoiled[0], threads=1).rows)
+    assert from_file.drop("line").equals(scanned.rows)

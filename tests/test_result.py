@@ -9,7 +9,7 @@ import oddrow
 def test_rows_have_the_documented_columns(example_result, table_t):
     columns = ["score", "p_value", "is_outlier", "column", "expected", "reason"]
     assert example_result.rows.columns == ["line", *columns]
-    assert oddrow.scan(table_t).rows.columns == columns
+    assert oddrow.scan(table_t, "holoentropy").rows.columns == columns
 
 
 def test_a_pandas_user_gets_their_own_index(table_t):
@@ -33,14 +33,14 @@ def test_a_notebook_shows_findings_and_escapes_cells(table_t):
     assert "2,000 rows, 4 columns" in repr(result)
 
 
-def test_only_the_rbm_has_an_embedding(table_t):
+def test_only_the_rbm_has_an_embedding(table_t, example, example_result):
     assert oddrow.fit(table_t, oddrow.detectors.RBM(hidden=3)).embed(table_t).shape == (2000, 3)
     with pytest.raises(oddrow.OddrowError, match="Only the RBM"):
-        oddrow.fit(table_t).embed(table_t)
+        example_result.model.embed(example)
 
 
-def test_blame_flags_and_reasons_are_those_of_the_findings(example, method):
-    result = oddrow.scan(example, method)
+def test_blame_flags_and_reasons_are_those_of_the_findings(example, example_result, method):
+    result = example_result if method == "auto" else oddrow.scan(example, method)
     findings, rows = result.findings, result.rows.with_row_index("row").filter("is_outlier")
     names = ["row", "line", "column", "value", "cause", "confidence", "suggestion", "reason", "group"]
     assert findings.columns == names

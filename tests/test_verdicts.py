@@ -74,7 +74,7 @@ def test_a_fine_row_is_not_flagged_under_any_quota_nor_cleaned(march, scanned):
     result = scanned.model.score(march, top=len(march), verdicts=verdicts)
     assert flagged(result) == set(range(len(march))) - {GROSS, 3}
     assert "Only 1,498 of the 1,500 rows asked for are flagged: the others are marked fine." in result.notices
-    assert result.cleaned()["weight"][GROSS] == 3000
+    assert result.cleaned()["weight"][GROSS] == 3000 != scanned.cleaned()["weight"][GROSS]
 
 
 def test_a_real_verdict_keeps_the_like_of_a_fine_row_flagged(scanned):

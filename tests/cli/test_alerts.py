@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+import oddrow
 
-@pytest.fixture
-def payments(run):
-    """Thirty days, of which history.csv has all but the last."""
+
+@pytest.fixture(scope="module")
+def thirty_days():
     rng, rows = np.random.default_rng(0), 3000
-    table = pl.DataFrame(
+    return pl.DataFrame(
         {
             "day": np.datetime64("2024-03-01") + np.arange(rows) // 100,
             "vendor": rng.choice([f"vendor {letter}" for letter in "abcdefghijkl"], rows),
@@ -19,8 +20,19 @@ def payments(run):
             "note": "",
         }
     )
-    table.head(2900).write_csv("history.csv")
-    return table
+
+
+@pytest.fixture
+def payments(run, thirty_days):
+    """Thirty days, of which history.csv has all but the last."""
+    thirty_days.head(2900).write_csv("history.csv")
+    return thirty_days
+
+
+@pytest.fixture(scope="module")
+def saved(thirty_days, tmp_path_factory):
+    oddrow.fit(thirty_days.head(2900), time="day").save(path := tmp_path_factory.mktemp("saved") / "m")
+    return path
 
 
 def test_the_gate_passes_a_healthy_load_and_fails_a_broken_one(run, payments):
@@ -45,10 +57,9 @@ def test_the_gate_passes_a_healthy_load_and_fails_a_broken_one(run, payments):
 
 
 @pytest.mark.parametrize("gate", [["--fail-above", "1%"], ["--fail-above", "10"], ["--fail-on-alert"]])
-def test_an_empty_table_passes_no_gate(run, payments, gate):
-    run("fit", "history.csv", "-o", "m")
+def test_an_empty_table_passes_no_gate(run, payments, saved, gate):
     payments.clear().write_csv("empty.csv")
-    code, out, _ = run("score", "m", "empty.csv", *gate)
+    code, out, _ = run("score", saved, "empty.csv", *gate)
     assert (code, "The table has no rows" in out) == (1, True)
 
 

@@ -37,6 +37,11 @@ def typed():
     )
 
 
+@pytest.fixture(scope="module")
+def scanned(typed):
+    return oddrow.scan(typed)
+
+
 def differences(before, after):
     return {
         (row, name): after[name][row]
@@ -59,7 +64,7 @@ def test_sure_suggestions_are_applied_and_logged_and_all_else_is_as_given(run, t
     assert oddrow.scan("in.csv").cleaned().equals(cleaned)
 
 
-def test_typed_columns_keep_their_types(run, typed):
+def test_typed_columns_keep_their_types(run, typed, scanned):
     typed.write_parquet("in.parquet")
     run("clean", "in.parquet", "-o", "out.parquet")
     cleaned = pl.read_parquet("out.parquet")
@@ -69,7 +74,7 @@ def test_typed_columns_keep_their_types(run, typed):
         date(2024, 3, 17),
         20,
     )
-    assert oddrow.scan(typed).cleaned().equals(cleaned)
+    assert scanned.cleaned().equals(cleaned)
 
 
 def test_new_rows_are_cleaned_by_a_saved_model(run, typed):
@@ -83,10 +88,9 @@ def test_new_rows_are_cleaned_by_a_saved_model(run, typed):
     )
 
 
-def test_an_identifier_is_flagged_but_not_changed_to_a_near_one(typed):
-    result = oddrow.scan(typed)
-    assert result.rows["column"][3] == "customer_id"
-    assert result.cleaned()["customer_id"].equals(typed["customer_id"])
+def test_an_identifier_is_flagged_but_not_changed_to_a_near_one(typed, scanned):
+    assert scanned.rows["column"][3] == "customer_id"
+    assert scanned.cleaned()["customer_id"].equals(typed["customer_id"])
 
 
 def test_text_from_another_format_does_not_become_a_formula(run, typed):

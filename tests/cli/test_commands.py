@@ -1,4 +1,4 @@
-"""The four commands, as a person or a pipeline uses them."""
+"""The commands, as a person or a pipeline uses them."""
 
 import json
 

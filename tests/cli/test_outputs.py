@@ -34,7 +34,7 @@ def test_a_table_without_findings_gets_a_header(run):
 
 def test_python_never_writes_over_its_input(run):
     with pytest.raises(oddrow.OddrowError, match="the input itself"):
-        oddrow.scan("t.csv").write("t.csv")
+        oddrow.scan("t.csv", "holoentropy").write("t.csv")
 
 
 def test_a_sheet_has_numbers_and_dates_that_look_as_they_did(run):
@@ -84,22 +84,18 @@ def test_several_files_are_one_table_and_findings_name_the_file(run, example, ex
     assert text("found.csv").filter(row="1732").select("file", "line").row(0) == ("b.csv", "734")
 
 
-@pytest.mark.parametrize("ending", ["csv", "xlsx"])
-def test_units_and_totals_change_no_finding_and_pass_through(run, table_t, ending):
+def test_units_and_totals_change_no_finding_and_pass_through(run, table_t):
     total = ["Total", "", f"{table_t['amount'].sum():.2f}", str(table_t["items"].sum())]
     with open("margins.csv", "w", newline="") as file:  # noqa: PTH123
         csv.writer(file).writerows([table_t.columns, ["", "", "USD", "pcs"], *table_t.rows(), total])
     found, clean = oddrow.scan("margins.csv", top=5), oddrow.scan("t.csv", top=5)
     assert found.rows.drop("line").equals(clean.rows.drop("line"))
     assert len(found.notices) == 2
-    found.write(f"out.{ending}")
-    rows = (
-        text("out.csv").rows()
-        if ending == "csv"
-        else list(openpyxl.load_workbook("out.xlsx").active.values)[1:]
-    )
-    assert len(rows) == len(table_t) + 2
-    assert (rows[0][2], rows[0][5], rows[-1][0], int(rows[-1][4])) == ("USD", None, "Total", 2003)
+    found.write("out.csv")
+    found.write("out.xlsx")
+    for rows in (text("out.csv").rows(), list(openpyxl.load_workbook("out.xlsx").active.values)[1:]):
+        assert len(rows) == len(table_t) + 2
+        assert (rows[0][2], rows[0][5], rows[-1][0], int(rows[-1][4])) == ("USD", None, "Total", 2003)
 
 
 def test_long_rows_are_sampled_and_kept_within_a_bound_in_bytes(monkeypatch):

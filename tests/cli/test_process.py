@@ -12,6 +12,7 @@ import pytest
 resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
 
 ODDROW = [sys.executable, "-m", "oddrow"]
+QUICK = ["--method", "holoentropy"]
 
 # Stops for good once the first batch is written, so that a signal surely arrives in mid-file.
 STALLING = """
@@ -40,7 +41,7 @@ def test_a_table_can_be_piped_in(example):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_leaves_an_earlier_output_intact(example, tmp_path, number):
     (out := tmp_path / "out.csv").write_text("earlier")
-    command = [sys.executable, "-c", STALLING, "scan", example, "-o", out]
+    command = [sys.executable, "-c", STALLING, "scan", example, *QUICK, "-o", out]
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
@@ -57,6 +58,8 @@ def test_a_signal_leaves_an_earlier_output_intact(example, tmp_path, number):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
 def test_a_full_disk_leaves_an_earlier_output_intact(example, example_result, tmp_path, name):
+    """`example_result` has compiled the kernels, whose cache could not be written under the limit."""
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
@@ -71,7 +74,7 @@ def test_a_full_disk_leaves_an_earlier_output_intact(example, example_result, tm
 
 def test_a_hangup_leaves_no_rows_of_a_sheet_in_the_temporary_folder(example, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
-    command = [sys.executable, "-c", STALLING, "scan", example, "-o", tmp_path / "out.xlsx"]
+    command = [sys.executable, "-c", STALLING, "scan", example, *QUICK, "-o", tmp_path / "out.xlsx"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
     ) as process:
@@ -83,7 +86,7 @@ def test_a_hangup_leaves_no_rows_of_a_sheet_in_the_temporary_folder(example, tmp
 
 @pytest.mark.parametrize("options", [["--json"], [], ["-o", "-"]])
 def test_standard_output_that_is_full_or_closed_is_not_taken_for_too_many_flags(example, options):
-    command = [*ODDROW, "scan", example, "--method", "holoentropy", *options]
+    command = [*ODDROW, "scan", example, *QUICK, *options]
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
