@@ -133,10 +133,9 @@ def _written(settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 def _names(key: str, query: str) -> list[str]:
     try:
-        names = sql.compiled(query).meta.root_names()
+        return sql.columns_named(query)
     except OddrowError as error:
         raise OddrowError(f"{key} cannot be used: {error.message}") from None
-    return sorted(set(names), key=query.find)
 
 
 def _fitted(key: str, text: str, query: str, schema: Schema) -> Rule:

@@ -54,6 +54,17 @@ def compiled(sql: str) -> pl.Expr:
         ) from None
 
 
+def columns_named(sql: str) -> list[str]:
+    """In the order in which they are written, which polars does not keep."""
+    tokens = [token for token, following in pairwise([*_TOKEN.findall(sql), ""]) if following != "("]
+
+    def place(name: str) -> int:
+        spellings = (name, quoted(name), f"`{name}`")
+        return next((at for at, token in enumerate(tokens) if token in spellings), len(tokens))
+
+    return sorted(dict.fromkeys(compiled(sql).meta.root_names()), key=place)
+
+
 def with_typed_dates(sql: str) -> str:
     """The expression with '2024-01-31' as a date, which is how a database would compare it."""
     for typed, pattern in _LITERALS.items():
