@@ -73,6 +73,13 @@ def test_a_common_fault_is_one_alert(fault, check, columns):
     assert f"{alert['rows']:,} rows" in alert["message"]
 
 
+@pytest.mark.parametrize("epoch", ["0001-01-01", "1900-01-01", "1970-01-01"])
+def test_the_first_day_of_a_calendar_is_a_filler(epoch):
+    days = [str(date(2023, 1, 1) + timedelta(day)) for day in range(100)] + [epoch] * 20
+    alerts = oddrow.scan(pl.DataFrame({"date": days}), "holoentropy", accept=["repeat"]).alerts
+    assert alerts.select("check", "column", "rows").rows() == [("filler", "date", 20)]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_clean_table_has_no_alert(seed):
     assert oddrow.scan(table(seed)).alerts.is_empty()

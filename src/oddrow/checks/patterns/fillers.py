@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -27,13 +28,11 @@ def fillers(sample: Sampled, fewest: float) -> Iterator[Alert]:
                 rest = f"from {rough(others.min())} to {rough(others.max())}"
                 yield _alert(cells, spell(end), len(values) - len(others), f"; the other values are {rest}")
     for cells in sample.columns(Datetime):
-        column = cells.column
-        if isinstance(column, Datetime) and column.marker_day and spell_instant(column.marker_day) in _EPOCHS:
+        column = cast(Datetime, cells.column)
+        if column.marker_day is not None and (day := spell_instant(column.marker_day)) in _EPOCHS:
             rows = cells.parsed.cells.spread(np.floor(column.parse(cells.parsed.cells)) == column.marker_day)
             if rows.sum() >= fewest:
-                yield _alert(
-                    cells, spell_instant(column.marker_day), int(rows.sum()), ", far from its other dates"
-                )
+                yield _alert(cells, day, int(rows.sum()), ", far from its other dates")
 
 
 def _is_filler(value: float, others: Floats) -> bool:
