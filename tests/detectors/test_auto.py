@@ -14,7 +14,6 @@ from oddrow.detectors.auto.grid import Bins
 from oddrow.detectors.auto.groups import Spherical
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
 from oddrow.detectors.base import QUANTILES
-from oddrow.detectors.scales import xlogx
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -74,6 +73,15 @@ def test_every_node_counts_the_rows_that_meet_its_conditions(fitted):
                 )
 
 
+def grown(parent, target, sizes, ordered, most):
+    """The nodes of a tree of `target`, which has levels, and the gain of its one parent."""
+    data = growth.Binned.of(
+        np.array([parent, target], np.uint16), np.array(sizes), np.array([ordered, False])
+    )
+    nodes, [gain] = growth.grow(data, target=1, parents=np.array([0]), first=-1, most=most)
+    return nodes, gain
+
+
 def test_the_gain_of_a_split_is_its_leave_one_out_log_likelihood_ratio():
     rng = np.random.default_rng(0)
     parent = rng.integers(3, size=200)
@@ -84,8 +92,7 @@ def test_the_gain_of_a_split_is_its_leave_one_out_log_likelihood_ratio():
         before, alike = (target[others] == target[row]).mean(), target[others & (parent == parent[row])]
         after = ((alike == target[row]).sum() + growth.SHRINKAGE * before) / (len(alike) + growth.SHRINKAGE)
         expected += np.log(after / before)
-    layout = np.array([5, 6]), np.zeros(2, bool), xlogx(np.arange(202.0))
-    _, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 1)
+    _, gain = grown(parent, target, [5, 6], ordered=False, most=1)
     assert gain == pytest.approx(expected, rel=0.002)
 
 
@@ -99,8 +106,7 @@ def test_a_number_is_cut_where_the_entropy_is_least():
             side.sum() * stats.entropy(np.bincount(target[side])) for side in (parent < cut, parent >= cut)
         )
 
-    layout = np.array([21, 4]), np.array([True, False]), xlogx(np.arange(402.0))
-    nodes, _ = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 3)
+    nodes, _ = grown(parent, target, [21, 4], ordered=True, most=3)
     assert nodes[1, HIGH] == nodes[2, LOW] == min(range(2, 19), key=entropy)
 
 
@@ -108,13 +114,9 @@ def test_the_gain_of_a_cut_counts_the_blanks_as_a_third_branch():
     rng = np.random.default_rng(2)
     parent, blank = rng.integers(10, size=300), 9
     target = np.where(rng.random(300) < 0.7, (parent > 3) * 1 + (parent == blank), rng.integers(3, size=300))
-    layout = np.array([10, 5]), np.array([True, False]), xlogx(np.arange(302.0))
-    nodes, [gain] = growth.grow(np.array([parent, target], np.uint16), *layout, 1, np.array([0]), -1, 4)
+    nodes, gain = grown(parent, target, [10, 5], ordered=True, most=4)
     assert nodes[1:, [LOW, HIGH]].tolist() == [[0, 4], [4, blank], [blank, 10]]
-    branches = np.array([np.digitize(parent, [4, blank]), target], np.uint16)
-    _, [by_level] = growth.grow(
-        branches, np.array([5, 5]), np.zeros(2, bool), layout[2], 1, np.array([0]), -1, 1
-    )
+    _, by_level = grown(np.digitize(parent, [4, blank]), target, [5, 5], ordered=False, most=1)
     assert gain == pytest.approx(0.95 * by_level - 1)
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.growth import LEVEL_LEAF, grow
+from oddrow.detectors.auto.growth import LEVEL_LEAF, Binned, grow
 from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.scales import xlogx
 
@@ -40,12 +40,12 @@ class TreeBuilder:
         """The tree of a target with these values, given all features but `own`."""
         parents = others = np.delete(np.arange(self.features), own)
         if len(parents) > _PARENTS:
-            _, gains = grow(self._screening, *self._layout, target, parents, -1, 1)
+            _, gains = grow(self._screening, target, parents, -1, 1)
             parents = parents[np.argsort(-gains, kind="stable")[:_PARENTS]]
 
         def build(parents: Ints, first: int) -> Tree:
             most = _MOST_TABLE_CELLS // self.grids[target].size
-            nodes, _ = grow(self._growing, *self._layout, target, parents, first, most)
+            nodes, _ = grow(self._growing, target, parents, first, most)
             return Tree.count(nodes, self.grids, self.codes, target, values)
 
         tree = build(parents, -1)
@@ -54,12 +54,13 @@ class TreeBuilder:
 
     def _minority(self, tree: Tree, target: int, others: Ints) -> int | None:
         """A category with a level at which odd cells gather: a small group, which needs its own branch."""
-        odd = tree.evidence[tree.branches.reached(self._growing), self._growing[target]] > self.odd
+        codes = self._growing.codes
+        odd = tree.evidence[tree.branches.reached(codes), codes[target]] > self.odd
         best, chosen, total = _GATHERED_NATS, None, odd.sum()
         for feature in others.tolist():
             if total > 1 and isinstance(self.grids[feature], Levels):
-                rows = np.bincount(self._growing[feature])
-                here = np.bincount(self._growing[feature], odd).astype(np.float64)
+                rows = np.bincount(codes[feature])
+                here = np.bincount(codes[feature], odd).astype(np.float64)
                 share = (rows / len(odd)).clip(1e-9, 1 - 1e-9)
                 # The log-likelihood ratio against odd cells falling evenly, less the luck of many levels.
                 ratio = xlogx(here) + xlogx(total - here) - xlogx(total) - here * np.log(share)
@@ -71,17 +72,12 @@ class TreeBuilder:
         return None if chosen == tree.branches.nodes[0, SPLIT] else chosen
 
     @cached_property
-    def _growing(self) -> Codes:
+    def _growing(self) -> Binned:
         rows = min(GROWING_ROWS, max(_FEWEST_GROWING, _GROWING_CELLS // self.features))
-        return np.ascontiguousarray(self.codes[:, :rows])
-
-    @cached_property
-    def _screening(self) -> Codes:
-        rows = max(_FEWEST_SCREENING, _SCREENING_STEPS // self.features**2)
-        return np.ascontiguousarray(self._growing[:, :rows])
-
-    @cached_property
-    def _layout(self) -> tuple[Ints, Bools, Floats]:
         sizes = np.array([grid.size for grid in self.grids])
-        ordered = np.array([isinstance(grid, Bins) for grid in self.grids])
-        return sizes, ordered, xlogx(np.arange(self._growing.shape[1] + 2.0))
+        return Binned.of(self.codes[:, :rows], sizes, np.array([isinstance(g, Bins) for g in self.grids]))
+
+    @cached_property
+    def _screening(self) -> Binned:
+        rows = max(_FEWEST_SCREENING, _SCREENING_STEPS // self.features**2)
+        return self._growing._replace(codes=np.ascontiguousarray(self._growing.codes[:, :rows]))

@@ -1,6 +1,7 @@
 """Growing the small tree that predicts one feature from the others."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import Codes
 from oddrow.detectors.compiled import kernel, part
+from oddrow.detectors.scales import xlogx
 
 Indices = NDArray[np.uint32]
 """Unsigned, so that an index needs no check for counting from the end."""
@@ -30,63 +32,63 @@ _CLASS_QUANTILES = np.array([0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98])
 """A number is predicted as one of the eight classes between these, which are finer in the tails."""
 
 
-def grow(
-    codes: Codes,
-    sizes: Ints,
-    ordered: Bools,
-    xlogx: Floats,
-    target: int,
-    parents: Ints,
-    first: int,
-    most: int,
-) -> tuple[Ints, Floats]:
-    """A tree of at most so many nodes, and how much each of `parents` tells about the target on its own.
+class Binned(NamedTuple):
+    """The rows that trees are grown on."""
 
-    A node is its parent, the feature that it splits on or -1, and the codes that lead to it. The root splits
-    on `first`, if that is not -1. Parents come before their children.
+    codes: Codes
+    """Shape (targets, rows)."""
+    sizes: Ints
+    ordered: Bools
+    """For each target: its number of codes, and whether they are bins rather than levels."""
+    nlogn: Floats
+    """n log n for every count of rows."""
+
+    @classmethod
+    def of(cls, codes: Codes, sizes: Ints, ordered: Bools) -> Self:
+        return cls(np.ascontiguousarray(codes), sizes, ordered, xlogx(np.arange(codes.shape[1] + 2.0)))
+
+
+class _Scratch(NamedTuple):
+    """Working memory, since a kernel cannot make its own."""
+
+    rows: Indices
+    """Ordered so that each node's rows lie together."""
+    spans: Ints
+    """For each node: where its rows start and stop, and its depth."""
+    classes: Indices
+    """The target's class in each row of the node that is being split."""
+    table: Indices
+    """That node's rows for each code of a parent and each class."""
+    tallies: Ints
+
+
+def grow(data: Binned, target: int, parents: Ints, first: int, most: int) -> tuple[Ints, Floats]:
+    """A tree of at most `most` nodes, and the gain of splitting its root on each of the features `parents`.
+
+    A node is four numbers: the node above it, the feature that it splits on or -1, and the range of codes
+    that lead to it. The root splits on `first`, if that is not -1. Nodes come before their children.
     """
-    count, widest = codes.shape[1], int(sizes[parents].max(initial=sizes[target]))
-    nodes, spans, gains = np.full((most, 4), -1), np.zeros((most, 3), np.int64), np.zeros(len(parents))
-    spans[0, 1] = count
-    rows, classes = np.arange(count, dtype=np.uint32), np.empty(count, np.uint32)
-    tallies, table = np.zeros((4, widest + 1), np.int64), np.zeros(widest * sizes[target], np.uint32)
-    grown = _grow(
-        codes,
-        sizes,
-        ordered,
-        xlogx,
-        target,
-        parents,
-        first,
-        nodes,
-        spans,
-        gains,
-        rows,
-        classes,
-        tallies,
-        table,
+    count, widest = data.codes.shape[1], int(data.sizes[parents].max(initial=data.sizes[target]))
+    nodes, gains = np.full((most, 4), -1), np.zeros(len(parents))
+    scratch = _Scratch(
+        rows=np.arange(count, dtype=np.uint32),
+        spans=np.zeros((most, 3), np.int64),
+        classes=np.empty(count, np.uint32),
+        table=np.zeros(widest * data.sizes[target], np.uint32),
+        tallies=np.zeros((4, widest + 1), np.int64),
     )
+    scratch.spans[0, 1] = count
+    grown = _grow(data, target, parents, first, scratch, nodes, gains)
     return nodes[:grown].copy(), gains
 
 
 @kernel
 def _grow(
-    codes: Codes,
-    sizes: Ints,
-    ordered: Bools,
-    xlogx: Floats,
-    target: int,
-    parents: Ints,
-    first: int,
-    nodes: Ints,
-    spans: Ints,
-    gains: Floats,
-    rows: Indices,
-    classes: Indices,
-    tallies: Ints,
-    table: Indices,
+    data: Binned, target: int, parents: Ints, first: int, scratch: _Scratch, nodes: Ints, gains: Floats
 ) -> int:
-    """A span is where a node's own lie among `rows`, and its depth. The later arrays are room to work in."""
+    """Fills `nodes` and `gains`, breadth first. Gives the number of nodes."""
+    codes, sizes, ordered, nlogn = data
+    rows, spans, classes, table, tallies = scratch
     at_code, totals, left, starts = tallies[0], tallies[1], tallies[2], tallies[3]
     grown = 1
     for node in range(len(nodes)):
@@ -107,7 +109,7 @@ def _grow(
                 code = cells[own[i]]
                 at_code[code] += 1
                 table[np.uint32(code * kinds + classes[i])] += 1
-            at = _cut(table, at_code, size, kinds, totals, len(own), left, xlogx) if ordered[parent] else -1
+            at = _cut(table, at_code, size, kinds, totals, len(own), left, nlogn) if ordered[parent] else -1
             gain = _gain(table, at_code, size, kinds, totals, len(own), at)
             if node == 0:
                 gains[place] = gain
@@ -174,7 +176,7 @@ def _classify(
 
 @part
 def _cut(
-    table: Indices, at_code: Ints, size: int, kinds: int, totals: Ints, rows: int, left: Ints, xlogx: Floats
+    table: Indices, at_code: Ints, size: int, kinds: int, totals: Ints, rows: int, left: Ints, nlogn: Floats
 ) -> int:
     """The code below which to part the rows for the least entropy, or 0 if there is none.
 
@@ -186,10 +188,10 @@ def _cut(
         left[k] = 0
     for code in range(blank):
         if at_code[code]:
-            fit = -xlogx[below] - xlogx[filled - below]
+            fit = -nlogn[below] - nlogn[filled - below]
             for k in range(kinds):
                 right = totals[k] - table[np.uint32(blank * kinds + k)] - left[k]
-                fit += xlogx[np.uint32(left[k])] + xlogx[np.uint32(right)]
+                fit += nlogn[np.uint32(left[k])] + nlogn[np.uint32(right)]
                 left[k] += table[np.uint32(code * kinds + k)]
             if fit > best + _TIED and LEAF <= below <= filled - LEAF:
                 best, cut = fit, (last + 1 + code) // 2
