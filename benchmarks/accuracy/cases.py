@@ -12,7 +12,7 @@ import oddrow
 from benchmarks.accuracy.protocols import Task, floods, kdd, large_categories, tasks
 from oddrow.detectors.auto.fitting import VIEWS
 from oddrow.detectors.auto.weighting import THRESHOLD, Weights, squeezed
-from oddrow.detectors.calibration import Calibration
+from oddrow.detectors.calibration import CERTAIN, Calibration
 from oddrow.engine import learning
 from oddrow.engine.local import LocalSource, Run
 from oddrow.settings import Settings
@@ -24,7 +24,7 @@ class Case:
     views: np.ndarray
     """Standardised. Shape (views, rows)."""
     judged: np.ndarray
-    """The score that its findings and doubts give each row, or 0."""
+    """The score that the judge gives each row, or 0."""
 
     @property
     def cell(self) -> str:
@@ -78,4 +78,4 @@ def _package_digest() -> str:
 
 
 def _fit_once(detector, rows, rng):
-    return detector.fit(rows, rng), Calibration(np.zeros(1), THRESHOLD, 25.0), len(rows)
+    return detector.fit(rows, rng), Calibration(np.zeros(1), THRESHOLD, CERTAIN), len(rows)

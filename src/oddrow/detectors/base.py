@@ -11,6 +11,8 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Encoded, Feature
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+"""A reason quotes the outer two as the usual range, or the quartiles as the middle half."""
+MEDIAN = QUANTILES.index(0.5)
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Scorer(msgspec.Struct, frozen=True, dict=True, eq=False):
         return np.asarray(np.maximum(self.blame(rows).surprise[features], 0).sum(axis=0))
 
     def threshold(self) -> float | None:
-        """The score above which a row is flagged, if the method knows better than the tail of its scores."""
+        """The score above which a row is flagged, or None to take it from the tail of the scores."""
         return None
 
     def floor(self) -> float:

@@ -10,16 +10,19 @@ from oddrow.core.encoded import Encoded
 from oddrow.detectors.base import Detector, Scorer
 
 _HELD_OUT = 0.25
+"""The share of rows that give the reference scores: a usual split."""
 _MOST_HELD_OUT = 10_000
 """Enough for p-values down to one in 10,000."""
 _ROWS_TO_SPARE = 12_000
-"""From here on, the rows that are held out are not missed. A smaller table is learned whole."""
+"""A smaller table is learned whole, at the cost of more fits. A judgement of when rows can be spared."""
 _ROWS_FOR_ONE_FOLD = 2_000
 """One trial fit then gives 500 reference scores. A smaller table gets two."""
 _TAIL = 1e-4
-"""The share of ordinary rows that the papers' methods may flag."""
-_CERTAIN = 25.0
-"""Where scores above the threshold are log odds: more than a judge gives to any cell."""
+"""The share of ordinary rows that the papers' methods may flag: one false flag in a middling table."""
+CERTAIN = 25.0
+"""The step for a certain fault under the default method, in log odds: more than the judge gives any cell."""
+_STEPS = 10
+"""Under the others, a step is a tenth of the way from the median score to the threshold."""
 
 
 class Calibration(msgspec.Struct, frozen=True, eq=False):
@@ -28,6 +31,7 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
     threshold: float
     """Rows above it are flagged when no rate is given."""
     step: float
+    """What each certain fault, such as a broken rule, adds to a score."""
 
     def __post_init__(self) -> None:
         if self.reference.ndim != 1 or not len(self.reference) or not np.isfinite(self.reference).all():
@@ -81,13 +85,14 @@ def fit_calibrated(
         threshold = max(tail_threshold(reference), scorer.floor())
         threshold += 1e-9 * (1 + abs(threshold))
     reference = np.sort(reference)
-    step = max(threshold - float(reference[len(reference) // 2]), 1.0) / 10
+    step = max(threshold - float(reference[len(reference) // 2]), 1.0) / _STEPS
     if scorer.threshold() is not None:
-        step = _CERTAIN
+        step = CERTAIN
     return scorer, Calibration(reference, threshold, step), len(rows) - size * spare
 
 
 def at_same_rank(scores: Floats, among: Floats, target: Floats) -> Floats:
+    """Quantile mapping from sorted `among` to sorted `target`. A score past the end keeps its lead."""
     rank = (np.searchsorted(among, scores, "left") + np.searchsorted(among, scores, "right")) / 2
     place = np.minimum(rank / len(among) * len(target), len(target) - 1).astype(np.int64)
     return np.asarray(target[place] + np.maximum(scores - among[-1], 0))

@@ -15,6 +15,7 @@ from oddrow.detectors.scales import bulk, xlogx
 from oddrow.detectors.settings import Positive, check_settings
 
 BINS = 10
+"""Of equal width, for a number. The paper has only categories, and ten is a common choice."""
 UNSEEN, MISSING = -2, -1
 """The two slots that follow a feature's levels or bins."""
 DECIMALS = 10

@@ -8,18 +8,23 @@ from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
 
+HUGE = 1e100
+"""Values are clipped to it wherever they are squared or summed, so that the result is finite."""
+MAX_EXPONENT = 700
+"""exp overflows just above 709."""
 CLIP = 5.0
-"""Standard deviations at which a value is clipped for learning."""
+"""Standard deviations at which a value is clipped for learning. A normal value hardly ever reaches it."""
 FAR = 30.0
 """Standard deviations beyond which distance counts on a log scale, so that its square stays finite."""
-GROSS = 20.0
-"""How many times the reach of the other values makes a value too gross to set a scale by."""
+GROSS, _OF_DISTINCT, _OF_ALL = 20.0, 0.9, 0.95
+"""A value sets no scale if it is GROSS times as far from the median as these quantiles of the distinct
+distances and of all. A judgement: a value 100 times too large is left out, and a long tail is kept."""
 UNSEEN = 0.5
-"""The count given to a level that was never seen."""
+"""The count given to a level that was never seen, as in Jeffreys' prior."""
 
 
 def bulk(values: Floats) -> Floats:
-    """In order, the values that are neither missing nor gross; a single zero if there are none."""
+    """In order, the values that are neither missing nor gross outliers; a single zero if there are none."""
     values = np.sort(values[~np.isnan(values)])
     if len(values) == 0:
         return np.zeros(1)
@@ -28,8 +33,8 @@ def bulk(values: Floats) -> Floats:
     ordered = np.sort(distance)
     # Distinct distances, so that a column that is nearly all zeros keeps its other values.
     distinct = ordered[1:][ordered[1:] > ordered[:-1]]
-    reach = distinct[int(0.9 * (len(distinct) - 1))] if len(distinct) else 0.0
-    reach = max(reach, ordered[int(0.95 * (len(ordered) - 1))])
+    reach = distinct[int(_OF_DISTINCT * (len(distinct) - 1))] if len(distinct) else 0.0
+    reach = max(reach, ordered[int(_OF_ALL * (len(ordered) - 1))])
     return np.asarray(values[distance / GROSS <= reach])
 
 

@@ -13,7 +13,10 @@ from oddrow.detectors.amcem.samples import Sample
 
 Z_ALPHA = Z_BETA = 0.6745
 Z_GAMMA = 1.6449
-"""Upper normal quantiles for 0.25 (accepting a step; its power) and 0.05 (stopping)."""
+"""Upper normal quantiles for 0.25 (accepting a step; its power) and 0.05 (stopping).
+
+These levels are those of public implementations of the rule.
+"""
 
 Stop = Literal["converged", "sample limit", "iteration limit"]
 

@@ -17,6 +17,7 @@ from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Cells, Mixture, weighted_counts
 
 MIN_VARIANCE = 0.01
+"""Of a standardised number. Without a floor, a class collapses onto one repeated value."""
 
 
 class Categorical(msgspec.Struct, tag="categorical", frozen=True, dict=True, eq=False):
@@ -27,6 +28,7 @@ class Categorical(msgspec.Struct, tag="categorical", frozen=True, dict=True, eq=
 
     @property
     def prior(self) -> Floats:
+        """Half a row at each level."""
         return np.full((len(self.natural), 1), 0.5)
 
     @cached_property

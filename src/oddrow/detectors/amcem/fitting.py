@@ -23,10 +23,16 @@ from oddrow.detectors.settings import Positive, check_settings
 Classes = Annotated[int, Meta(ge=1, le=1024)]
 
 MAX_EXACT_ROWS = 100_000
+"""Twice the largest sample of rows. In a smaller table, sampling would save no time."""
 PILOT_ROWS = 2000
+"""Row sampling starts from exact EM on so many: enough to find the classes, and cheap to start often."""
 WARM_UP = 10
 """Exact steps that every start gets: random responsibilities begin near a saddle, where gains are tiny."""
 EXACT = Ascent(AllRows, 0, 0, tolerance=1e-4, check_sample=False, min_iterations=WARM_UP)
+ROW_SAMPLING = Ascent(DrawnRows, size=1000, max_size=50_000, tolerance=1e-2)
+"""The rows needed grow as 1 / tolerance, so this is looser than exact EM. The sizes are our choice."""
+DRAWS, MAX_DRAWS, DRAWN_TOLERANCE = 100, 2000, 1e-3
+"""For each row, when classes are drawn. With far fewer draws, the ratio estimators are badly biased."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class AMCEM:
     ) -> tuple[Model, Trace]:
         rows = len(data[0])
         if classes == 1:
-            # It starts at its optimum, so rounding decides how long it runs. Spare the others' draws.
+            # Rounding decides how many steps one class takes, and must not shift the other fits' seeds.
             [rng] = rng.spawn(1)
 
         def best_start(data: Data, ascent: Ascent, warm_up: int = 0) -> tuple[Model, Trace]:
@@ -88,7 +94,7 @@ class AMCEM:
             return best_start(data, self._adjusted(EXACT))
         if self.sampling in ("auto", "rows"):
             pilot, _ = best_start(take(data, rng.choice(rows, min(rows, PILOT_ROWS), replace=False)), EXACT)
-            model, trace = self._adjusted(Ascent(DrawnRows, 1000, 50_000, 1e-2)).run(pilot, data, rng)
+            model, trace = self._adjusted(ROW_SAMPLING).run(pilot, data, rng)
             # One exact step, so that the rare values are counted.
             return model.m_step(AllRows(model, data).statistics), trace
         samplers: dict[str, Sampler] = {
@@ -96,7 +102,7 @@ class AMCEM:
             "importance": partial(importance, weights),
             "chain": chain,
         }
-        ascent = Ascent(partial(DrawnCompletions, samplers[self.sampling]), 100, 2000, 1e-3)
+        ascent = Ascent(partial(DrawnCompletions, samplers[self.sampling]), DRAWS, MAX_DRAWS, DRAWN_TOLERANCE)
         return best_start(data, self._adjusted(ascent), WARM_UP)
 
     def _adjusted(self, ascent: Ascent) -> Ascent:

@@ -12,11 +12,10 @@ from oddrow.detectors.scales import bulk, xlogx
 
 Weighting = Literal["pair", "profile", "none"]
 
-GRID = 16
-MAX_LEVELS = 64
-MAX_ROWS = 20_000
-MAX_MEMBERSHIPS = 20_000_000
-"""A wide table gets fewer rows, since every pair of columns is compared."""
+GRID, MAX_LEVELS = 16, 64
+"""The points of a number, and the levels of a category. More would bias mutual information upward."""
+MAX_ROWS, MAX_MEMBERSHIPS = 20_000, 20_000_000
+"""They bound the time. A wide table gets fewer rows, since every pair of columns is compared."""
 
 
 def column_weights(
@@ -43,7 +42,7 @@ def memberships(coding: Levels | Real, cells: Cells) -> Floats:
     if usual[0] == usual[-1]:
         return observed[None].astype(np.float64)
     grid, spacing = np.linspace(usual[0], usual[-1], GRID, retstep=True)
-    bandwidth = max(1.06 * usual.std() * len(usual) ** -0.2, spacing / 2)
+    bandwidth = max(1.06 * usual.std() * len(usual) ** -0.2, spacing / 2)  # Silverman's rule
     window = np.exp(-0.5 * ((cells.clip(usual[0], usual[-1]) - grid[:, None]) / bandwidth) ** 2)
     return np.where(observed, window / window.sum(axis=0), 0)
 

@@ -15,24 +15,27 @@ from numpy.typing import NDArray
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.grid import OPEN_ENDED
+from oddrow.detectors.auto.regression import MOST_UNEXPLAINED
 from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.base import QUANTILES, Condition, Peers
+from oddrow.detectors.scales import HUGE, MAX_EXPONENT
 
 FEWEST_ROWS = 3
-"""The fewest whose median one wrong value cannot carry off."""
-_PAIRS = 2000
-"""Enough to measure a spread within a few percent."""
-_FEWEST_PAIRS = 30
-_NARROWER = math.sqrt(0.6)
-"""A category must remove 40% of the variance, as a relation must."""
+"""The fewest whose median withstands one wrong value."""
+_PAIRS, _FEWEST_PAIRS = 2000, 30
+"""Pairs of rows. They measure a spread to within a few percent, and to about a fifth."""
+_NARROWER = math.sqrt(MOST_UNEXPLAINED)
+"""A category must remove as much of the variance as a relation must."""
+_POSITIVE_ODDS = 9
+"""A number is logged if nine in ten of its values are positive. The others then go unjudged."""
 _FINEST = 0.01
-"""Of a number's spread in the whole table. Exact ratios are off by about this once prices are rounded."""
+"""The least spread, as a share of that in the whole table. Rounded prices make exact ratios a little off."""
 _PRIOR_ROWS = 10
 """A level's own spread counts as much as that of all levels once it has so many rows."""
 _MOST_DIVISORS = 32
-_FARTHEST = 1e100
+"""Bounds the time, since each is tried with every number."""
 _QUANTILE, _NORMAL_QUANTILE = 0.75, 1.15
-"""A spread is this quantile of the absolute residuals, in standard deviations of a bell curve."""
+"""A robust standard deviation is this quantile of the absolute residuals, over that of a standard normal."""
 
 
 class Baseline(msgspec.Struct, frozen=True, eq=False):
@@ -44,7 +47,7 @@ class Baseline(msgspec.Struct, frozen=True, eq=False):
     """-1 for none."""
     logged: bool
     rows: NDArray[np.int32]
-    """For each level. 0 where there are too few to judge by, as in the last, which is for all others."""
+    """For each level, or 0 if too few. A last entry, always 0, stands for blanks and unknown levels."""
     centres: NDArray[np.float64]
     spreads: NDArray[np.float64]
 
@@ -68,7 +71,7 @@ class Baseline(msgspec.Struct, frozen=True, eq=False):
         """From the level's centre, in its spreads. 0 where a cell is blank or the level has too few rows."""
         levels, quantity = self.levels(scaled), _quantity(scaled, self.target, self.divisor, self.logged)
         distances = np.abs(quantity - self.centres[levels]) / self.spreads[levels]
-        return np.where((self.rows[levels] > 0) & ~np.isnan(distances), distances.clip(max=_FARTHEST), 0)
+        return np.where((self.rows[levels] > 0) & ~np.isnan(distances), distances.clip(max=HUGE), 0)
 
     def surprise(self, scaled: Scaled) -> Floats:
         """In nats above that of the centre, under a Laplace distribution with the level's spread."""
@@ -86,7 +89,7 @@ class Baseline(msgspec.Struct, frozen=True, eq=False):
         quantiles = centres[:, None] + self.spreads[levels, None] * [
             NormalDist().inv_cdf(q) for q in QUANTILES
         ]
-        return np.asarray(np.exp(quantiles.clip(max=700)) if self.logged else quantiles)
+        return np.asarray(np.exp(quantiles.clip(max=MAX_EXPONENT)) if self.logged else quantiles)
 
     def peers(self, scaled: Scaled, feature: int) -> list[Peers]:
         given = tuple(other for other in self.numbers if other != feature)
@@ -115,9 +118,11 @@ def learn_baselines(rows: Encoded) -> list[Baseline]:
     if not categories:
         return []
     scaled = Scaled(rows.values)
-    logged = {j: bool((rows.values[j] > 0).sum() > 9 * (rows.values[j] <= 0).sum()) for j in numbers}
+    logged = {
+        j: bool((rows.values[j] > 0).sum() > _POSITIVE_ODDS * (rows.values[j] <= 0).sum()) for j in numbers
+    }
     overall = {j: _spread(np.diff(scaled[j, logged[j]][: _PAIRS + 1])) for j in numbers}
-    overall = {j: spread for j, spread in overall.items() if spread > 1e-100}
+    overall = {j: spread for j, spread in overall.items() if spread > 1 / HUGE}
     best: dict[int, _Choice] = {}
     for choice in sorted(c for j in categories for c in _choices(rows, scaled, j, logged, overall)):
         best.setdefault(choice.target, choice)
@@ -132,7 +137,7 @@ def learn_baselines(rows: Encoded) -> list[Baseline]:
 def _choices(
     rows: Encoded, scaled: Scaled, category: int, logged: dict[int, bool], overall: dict[int, float]
 ) -> Iterator[_Choice]:
-    """Spreads are those of differences between two rows of one level, so many levels earn nothing."""
+    """Spreads come from pairs of rows in one level, so that having many levels is no advantage."""
     levels = _levels(rows.values[category], rows.features[category].levels)
     order = np.argsort(levels, kind="stable")
     paired = (levels[order[1:]] == levels[order[:-1]]) & (levels[order[1:]] < rows.features[category].levels)

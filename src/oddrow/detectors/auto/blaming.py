@@ -12,6 +12,13 @@ from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.base import Blame
 
 _SUSPECTS = 4
+"""The costliest cells of a row that are repaired in turn. Each takes another walk through all trees."""
+_KEPT_SHARE = 1 / 4
+"""A suspect keeps this share of its own cost, even if its repair does the row no good."""
+_OUTWEIGHED = 5
+"""A cell whose cost is so many times below the worst makes a poor reason, whatever its repair does."""
+_JUST_BELOW = 0.99
+"""Keeps the other cells from tying with the repaired one."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,9 @@ class Blamer:
             repaired[cells] = expected[cells]
             after = self.conditionals.code(replace(encoded, values=repaired))
             left = self._costs(after, self.conditionals.reached(after))
-            fall = np.maximum(before - sum(left) - after.beyond, own[cells] / 4)
-            # A cell that looks ordinary beside another would make a poor reason, whatever its repair does.
-            fall = np.where(own[cells] >= worst / 5, fall, np.minimum(fall, own[cells]))
-            left = np.minimum(np.minimum(left, own), 0.99 * fall)
+            fall = np.maximum(before - sum(left) - after.beyond, _KEPT_SHARE * own[cells])
+            fall = np.where(own[cells] >= worst / _OUTWEIGHED, fall, np.minimum(fall, own[cells]))
+            left = np.minimum(np.minimum(left, own), _JUST_BELOW * fall)
             left[cells] = fall
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
         return Blame(surprise, expected)

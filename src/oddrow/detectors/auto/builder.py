@@ -12,7 +12,7 @@ from oddrow.detectors.auto.trees import SPLIT, Tree
 from oddrow.detectors.scales import xlogx
 
 GROWING_ROWS = 12_000
-"""The rows that decide a tree's shape. All rows are counted in it."""
+"""The rows that decide a tree's shape: more find smaller groups, but take longer. All rows are counted."""
 _GROWING_CELLS, _FEWEST_GROWING = 2_000_000, 2000
 """A wide table gives fewer rows, down to so many."""
 _PARENTS = 12
@@ -22,8 +22,8 @@ _SCREENING_STEPS, _FEWEST_SCREENING = 10_000_000, 400
 _MOST_TABLE_CELLS = 1 << 17
 """Nodes times codes. It keeps each table of a tree to half a megabyte."""
 _GATHERED_NATS, _GATHERED_TIMES, _GATHERED_SHARE = 3.0, 3, 0.04
-"""Odd cells gather at a level if that is twenty times as likely as chance, it has three times its share of
-them, and they are 4% of its rows."""
+"""Odd cells gather at a level if the likelihood ratio is e^3, or 20, it has three times its share of them,
+and they are 4% of its rows. Looser bounds would excuse errors that cluster by chance."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class TreeBuilder:
                 rows = np.bincount(codes[feature])
                 here = np.bincount(codes[feature], odd).astype(np.float64)
                 share = (rows / len(odd)).clip(1e-9, 1 - 1e-9)
-                # The log-likelihood ratio against odd cells falling evenly, less the luck of many levels.
+                # The log-likelihood ratio against odd cells falling evenly, with Bonferroni's penalty.
                 ratio = xlogx(here) + xlogx(total - here) - xlogx(total) - here * np.log(share)
                 ratio -= (total - here) * np.log1p(-share) + np.log(len(rows))
                 least = np.maximum(_GATHERED_TIMES * total * share, _GATHERED_SHARE * rows)

@@ -11,17 +11,23 @@ from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Levels
 from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
-from oddrow.detectors.base import Condition, Peers
+from oddrow.detectors.base import MEDIAN, QUANTILES, Condition, Peers
 
 _LEVELS_SHOWN = 6
+_TREE_SUFFICES = 0.7
+"""A tree's reason is plainer than a relation's, so it is given if it has this share of the evidence."""
+_NODE_SUFFICES = 0.75
+"""Likewise a node with fewer conditions is quoted if it has this share of the leaf's evidence."""
+_ODDER_OVERALL = 1
+"""The nats by which an ordinary cell must be odder in the whole table for the table to be quoted instead."""
 
 
 @dataclass(frozen=True)
 class Comparer:
     features: tuple[Feature, ...]
     conditionals: Conditionals
-    _known: dict[tuple[int, int], Peers] = field(default_factory=dict)
-    _chosen: dict[tuple[int, int, int], Peers] = field(default_factory=dict)
+    _by_node: dict[tuple[int, int], Peers] = field(default_factory=dict)
+    _by_cell: dict[tuple[int, int, int], Peers] = field(default_factory=dict)
 
     def peers(self, encoded: Encoded, features: Ints) -> list[Peers]:
         """From the feature's own tree, unless only its relation shows what is odd."""
@@ -30,20 +36,20 @@ class Comparer:
         scaled = Scaled(values, coded.moved)
         nodes = conditionals.reached(coded)
         places = np.stack([nodes, coded.codes], axis=-1)
-        found = [self._widest(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]
+        found = [self._of_cell(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]
         for target, relation in enumerate(conditionals.relations, len(values)):
             if not len(rows := np.flatnonzero(features == relation.target)):
                 continue
             own, related = (trees[t].evidence[*places[t, rows].T] for t in (relation.target, target))
             predictions = relation.prediction(scaled, coded.codes)[rows]
             usual = relation.in_units(predictions + trees[target].usual[nodes[target][rows]])
-            tells_more = own < np.minimum(0.7 * related, conditionals.convincing)
+            tells_more = own < np.minimum(_TREE_SUFFICES * related, conditionals.convincing)
             tells_more &= conditionals.plausible(relation.target, usual) & ~np.isnan(
                 coded.residuals[target - len(values)][rows]
             )
             for row, prediction in zip(rows[tells_more], predictions[tells_more], strict=True):
                 found[row] = self._predicted(
-                    self._widest(target, *places[target, row].tolist()), relation, prediction
+                    self._of_cell(target, *places[target, row].tolist()), relation, prediction
                 )
         return found
 
@@ -51,7 +57,7 @@ class Comparer:
         quantiles = relation.in_units(prediction + np.array(residuals.quantiles))
         if self.conditionals.trees[relation.target].quantiles[0, 0] >= 0:
             quantiles = quantiles.clip(min=0)
-        finest = relation.finest * (abs(quantiles[2]) if relation.logged[0] else 1)
+        finest = relation.finest * (abs(quantiles[MEDIAN]) if relation.logged[0] else 1)
         digits = 2 - math.floor(math.log10(max(finest, 1e-300)))
         said = {condition.feature for condition in residuals.where if condition.low == condition.high}
         given = {*relation.terms.tolist(), relation.category} - {-1} - (said - {*relation.terms.tolist()})
@@ -62,22 +68,22 @@ class Comparer:
             quantiles=tuple(round(q, digits) for q in quantiles.tolist()),
         )
 
-    def _widest(self, target: int, leaf: int, code: int) -> Peers:
-        if (target, leaf, code) not in self._chosen:
-            node, grid = self._highest(target, leaf, code), self.conditionals.grids[target]
+    def _of_cell(self, target: int, leaf: int, code: int) -> Peers:
+        if (target, leaf, code) not in self._by_cell:
+            node, grid = self._quoted_node(target, leaf, code), self.conditionals.grids[target]
             peers = self._of_node(target, node)
             if isinstance(grid, Levels) and code < grid.own:
                 peers = replace(peers, alike=int(self.conditionals.trees[target].counts[node, code]))
-            self._chosen[target, leaf, code] = peers
-        return self._chosen[target, leaf, code]
+            self._by_cell[target, leaf, code] = peers
+        return self._by_cell[target, leaf, code]
 
-    def _highest(self, target: int, leaf: int, code: int) -> int:
+    def _quoted_node(self, target: int, leaf: int, code: int) -> int:
         """The node with the fewest conditions that shows the code as about as odd as the leaf does."""
         tree = self.conditionals.trees[target]
         path, evidence = tree.branches.path(leaf), tree.evidence[:, code]
-        if evidence[leaf] < min(evidence[0] - 1, self.conditionals.chance):
+        if evidence[leaf] < min(evidence[0] - _ODDER_OVERALL, self.conditionals.chance):
             return 0
-        odd = min(0.75 * evidence[leaf], self.conditionals.convincing)
+        odd = min(_NODE_SUFFICES * evidence[leaf], self.conditionals.convincing)
         if not len(tree.quantiles):
             return next((n for n in path if evidence[n] >= odd and tree.usual[n] == tree.usual[leaf]), leaf)
         # One condition is worth stating if it halves the usual range.
@@ -85,23 +91,22 @@ class Comparer:
         showing = [node for node in path[int(widths[-1] < widths[0] / 2) :] if evidence[node] >= odd]
         # A value can be odd in a gap within the usual range, but quoting that range would convince nobody.
         below = tree.counts[showing, :code].sum(axis=1) / np.maximum(tree.counts[showing, :-1].sum(axis=1), 1)
-        return next(
-            (node for node, share in zip(showing, below, strict=True) if not 0.05 < share < 0.95), leaf
-        )
+        inside = (below > QUANTILES[0]) & (below < QUANTILES[-1])
+        return next((node for node, hidden in zip(showing, inside, strict=True) if not hidden), leaf)
 
     def _of_node(self, target: int, node: int) -> Peers:
-        if (target, node) not in self._known:
+        if (target, node) not in self._by_node:
             tree = self.conditionals.trees[target]
             counts, discrete = tree.counts[node], not len(tree.quantiles)
             commonest = np.argsort(-counts[:-2], kind="stable")[: _LEVELS_SHOWN * discrete].tolist()
-            self._known[target, node] = Peers(
+            self._by_node[target, node] = Peers(
                 rows=int(counts.sum()),
                 where=self._conditions(target, tree.branches.path(node)[1:]),
                 blanks=int(counts[-1]),
                 levels=tuple((level, int(counts[level])) for level in commonest if counts[level]),
                 quantiles=() if discrete or not counts[:-1].any() else tuple(tree.quantiles[node].tolist()),
             )
-        return self._known[target, node]
+        return self._by_node[target, node]
 
     def _conditions(self, target: int, path: list[int]) -> tuple[Condition, ...]:
         nodes = self.conditionals.trees[target].branches.nodes

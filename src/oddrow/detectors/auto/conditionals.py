@@ -15,6 +15,21 @@ from oddrow.detectors.auto.relations import Relation, Scaled
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.base import QUANTILES
 
+_CHANCE, _ODD, _CONVINCING = 1.5, 2, 6
+"""Nats. Some one of F legitimate cells reaches evidence log F + t with probability about e^-t. So `chance`,
+`odd` and `convincing` are reached by about one row in 4, in 30 and in 2,000."""
+_EXCESS, _EVIDENCE, _CONTRAST = 0.65, 0.4, 0.5
+"""Their weights in a cell's cost. Excess favours unlikely values, evidence far ones, and contrast those
+that are odd only among comparable rows. The judge was trained on these costs."""
+_MOST_MARGINAL = 6
+"""The nats that a value keeps for being rare in the table, however usual it is among comparable rows."""
+_KNEE, _SOFTNESS = 12, 8
+"""Evidence past the knee counts on a log scale: that far out, more distance adds little certainty."""
+_EXCESS_OVER_EVIDENCE = 1
+"""The most, in nats. Among a thousand levels each has a large excess, but none has much evidence."""
+_MEAN_EXCESS = 0.5
+"""That of a normal residual, the mean of z^2 / 2. It stands in where a relation cannot be worked out."""
+
 
 @dataclass(frozen=True)
 class Coded:
@@ -26,8 +41,9 @@ class Coded:
     beyond: Floats
     """For each row, the sum over targets of the log distance past the last bin."""
     routes: Codes
-    """`codes`, but one past its last for a cell that has moved on: no tree has a branch for that."""
+    """`codes`, but with a code that no tree has a branch for in each cell that has `moved`."""
     moved: dict[int, Bools]
+    """For each feature that drifts, the cells that lie past its history and so are not judged."""
 
 
 class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
@@ -54,31 +70,29 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
     @property
     def chance(self) -> float:
         """Evidence that some cell of a legitimate row often reaches."""
-        return math.log(len(self.grids) - len(self.relations)) + 1.5
+        return math.log(len(self.grids) - len(self.relations)) + _CHANCE
 
     @property
     def odd(self) -> float:
-        """Evidence that some cell of about one legitimate row in thirty reaches."""
-        return self.chance + 2
+        """Evidence that few legitimate rows reach."""
+        return self.chance + _ODD
 
     @property
     def convincing(self) -> float:
-        """Evidence that one legitimate row in 2,000 reaches. A reason needs to show no more."""
-        return self.chance + 6
+        """The most evidence that a reason needs to show."""
+        return self.chance + _CONVINCING
 
     @cached_property
     def costs(self) -> list[Table]:
         """What each node and code of each target counts for when a row's cells are blamed."""
         tables = []
         for target, tree in enumerate(self.trees):
-            # A row may rank high for a value that is rare in the table, though usual among comparable rows.
-            evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, 6))
-            # Far past chance, more distance adds little certainty.
-            evidence = np.minimum(evidence, 12) + 8 * np.log1p(np.maximum(evidence - 12, 0) / 8)
+            evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, _MOST_MARGINAL))
+            past = np.maximum(evidence - _KNEE, 0)
+            evidence = np.minimum(evidence, _KNEE) + _SOFTNESS * np.log1p(past / _SOFTNESS)
             contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
-            # Among a thousand levels every one is unlikely, but the evidence knows that this is usual.
-            excess = np.minimum(self.excess(target), evidence + 1)
-            tables.append(0.65 * excess + 0.4 * evidence + 0.5 * contrast)
+            excess = np.minimum(self.excess(target), evidence + _EXCESS_OVER_EVIDENCE)
+            tables.append(_EXCESS * excess + _EVIDENCE * evidence + _CONTRAST * contrast)
         return tables
 
     def excess(self, target: int) -> Table:
@@ -86,7 +100,7 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         surprise = self.trees[target].surprise
         excess = surprise - surprise.min(axis=1, keepdims=True)
         if target >= len(self.trees) - len(self.relations):
-            excess[:, -1] = 0.5  # A relation that cannot be worked out counts as an average one.
+            excess[:, -1] = _MEAN_EXCESS
         return np.asarray(excess)
 
     def plausible(self, feature: int, predictions: Floats) -> Bools:

@@ -15,7 +15,11 @@ from oddrow.detectors.auto.trees import SPLIT, Tree
 _RELATION_ROWS = 3000
 """Hundreds for each of a relation's weights."""
 _ROUND_THE_CLOCK = 20
-"""The hours between the 5% and 95% quantiles from which a day has no ends. Even hours have 21.6."""
+"""Times of day wrap around if their 5% and 95% quantiles are so many hours apart. Uniform ones have 21.6."""
+_MOST_ALIKE = 0.5
+"""A number with more of its rows in one bin would fit any relation, and gets none."""
+_TOP_NODES = 4
+"""A relation's category is sought among the first splits of its number's tree, which matter most."""
 
 
 def learn_conditionals(rows: Encoded) -> Conditionals:
@@ -57,9 +61,8 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
     search = Search(Scaled(values[:, :_RELATION_ROWS]), codes[:, :_RELATION_ROWS], grids, numbers)
     found = []
     for place, target in enumerate(numbers.tolist()):
-        # A number that is mostly the same would fit any relation.
-        if trees[target].counts[0].max() <= 0.5 * codes.shape[1]:
-            splits = trees[target].branches.nodes[:4, SPLIT].tolist()
+        if trees[target].counts[0].max() <= _MOST_ALIKE * codes.shape[1]:
+            splits = trees[target].branches.nodes[:_TOP_NODES, SPLIT].tolist()
             found.append(
                 search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
             )
@@ -68,7 +71,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
 
 
 def _join_ends(tree: Tree) -> None:
-    """Hours wrap around, so the first and last bins are neighbours."""
+    """Hours wrap around, so the first and last bins are neighbours. Each bin between adds a nat."""
     filled = np.flatnonzero(tree.counts[0, :-1])
     if len(filled) and tree.quantiles[0, -1] - tree.quantiles[0, 0] >= _ROUND_THE_CLOCK:
         evidence, steps = tree.evidence[:, filled[0] : filled[-1] + 1], np.arange(filled[-1] + 1 - filled[0])

@@ -20,6 +20,7 @@ from oddrow.detectors.rbm.thinning import without_floods
 VIEWS = (*SUMS, *MIXTURES, "past the last bin", "free energy", "baseline")
 """In the order of `Views.of`."""
 _COARSE = RBM(steps=60, held_out=0, check_every=60, max_copies=None)
+"""A fifth of the usual steps. A well-fitted RBM would learn a dense cluster of outliers as normal."""
 _COPIES = 5
 """The most of one row to learn from, as in the RBM's own default."""
 _ROWS = 4000
@@ -37,7 +38,6 @@ class Auto:
         rows = rows.take(rng.permutation(len(rows)))
         conditionals, baselines = learn_conditionals(rows), learn_baselines(rows)
         few = without_floods(rows.take(slice(_ROWS)), _COPIES)
-        # A rich model would learn a dense cluster of outliers as a group. The RBM is too coarse for that.
         machine = _COARSE.fit(few, rng)
         few = few.take(np.argsort(machine.score(few), kind="stable"))
         codes = conditionals.code(few).codes

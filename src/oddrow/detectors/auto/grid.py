@@ -14,24 +14,33 @@ from oddrow.detectors.scales import bulk
 
 Codes = NDArray[np.uint16]
 
-INNER_BINS = 48
-OUTER_BINS = 14
-"""On each side, every one a quarter wider than the last."""
+INNER_BINS, _INNER_RANGE = 48, (0.01, 0.99)
+"""Equal bins between these quantiles: a tenth of a standard deviation each, for a normal distribution."""
+OUTER_BINS, _WIDENING = 14, 1.25
+"""On each side, every one a quarter wider than the last. Together they span 2.3 times the inner range."""
+_FAR_BINS, _GROUP = 10, 5
+"""Beyond those come bins that double, as far out as more than five values lie, since they may be a group."""
 MOST_LEVELS = 1024
+"""Every node of a tree has a table over the levels, so more would cost time and space."""
+_TWICE = 1.5
+"""A level has a code of its own if its expected rows in the sample round to 2 or more."""
 OPEN_ENDED = 100
 """From this many levels, such as customers, a new one is to be expected even if there has been none yet."""
 SPIKE_SHARE = 0.3
-"""A value that so many rows share is a level of its own."""
+"""A value that so many rows share is a level of its own. Smoothed, it would swamp its neighbours."""
 _SEARCHED = 128
 """The edges that `_search` covers: three steps by quarters, and one by halves."""
-_GROUP = 5
-"""Far values get bins of their own only if there are more than so many."""
 _FARTHEST, _HUGE = 1e7, 1e300
 """Bounds on places and on values, which keep their squares and their differences finite."""
 _ONE_SIGNED = 0.997
-"""A few values in a thousand with the other sign are strays."""
-_CLEARLY_BETTER = 0.03
-"""The nats for each value by which a log scale must beat the plain one."""
+"""With this share of one sign, the other values are strays and have no say in the scale."""
+_SMALLEST, _TIMES_BELOW, _SMALL = 0.01, 100, 0.1
+"""A log scale turns linear near 0: 100 times below the 1% quantile of the sizes if they have one sign, so
+that it is logarithmic for them all, and otherwise at the 10% quantile, so that no gap opens around 0."""
+_CLEARLY_BETTER, _FEWEST_FOR_LOG = 0.03, 10
+"""The nats for each value by which a log scale must beat the plain one, and the fewest values to tell by."""
+_LONE_STEPS = 10
+"""A column with one value has no gaps to measure, so its resolution is a tenth of that value."""
 
 
 class Levels(msgspec.Struct, frozen=True, tag=True):
@@ -46,7 +55,7 @@ class Levels(msgspec.Struct, frozen=True, tag=True):
         """`share` is the part of the table that is learned from."""
         if feature.type == "binary":
             return cls(2, 0)
-        own = int(np.count_nonzero(np.array(feature.counts[:MOST_LEVELS]) * share >= 1.5))
+        own = int(np.count_nonzero(np.array(feature.counts[:MOST_LEVELS]) * share >= _TWICE))
         return cls(own, feature.levels - own)
 
     @property
@@ -67,7 +76,7 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
     """The middle of each bin on the feature's own scale, linear or logarithmic, in inner bin widths."""
     widths: NDArray[np.float64]
     blurs: NDArray[np.float64]
-    """The finest difference that means anything at each place."""
+    """The resolution of the values at each place: their typical gap, or the bin's width if that is more."""
     spike: int
     """The bin of a value, such as zero, that is too common to be part of a curve. Otherwise -1."""
 
@@ -89,19 +98,18 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
         usual = bulk(values[values != spike])
         gaps = np.diff(np.unique(np.append(usual, [spike] * int(spiked))))
         step = finest or (
-            float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else abs(usual[0]) / 10 or 1
+            float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else abs(usual[0]) / _LONE_STEPS or 1
         )
         step = max(step, 1e-12 * abs(usual).max(), 1 / _HUGE)  # Or rounding could put two edges in one place.
         whole = finest is None and bool((usual == np.rint(usual)).all()) and abs(usual).max() < 1e15
         scale = _Scale(0.0 if finest else _knee(usual, step))
 
-        low, high = np.quantile(usual, [0.01, 0.99])
+        low, high = np.quantile(usual, _INNER_RANGE)
         first, last = scale.to(np.array([low - step, high + step]))
         width = (last - first) / INNER_BINS
-        outer = np.cumsum(1.25 ** np.arange(1, OUTER_BINS + 1)) * width
+        outer = np.cumsum(_WIDENING ** np.arange(1, OUTER_BINS + 1)) * width
         inner = np.linspace(first, last, INNER_BINS + 1)
-        # Values that are far out but many may be a group of their own, and get a few very wide bins.
-        far = outer[-1] * 2.0 ** np.arange(1, 11)
+        far = outer[-1] * 2.0 ** np.arange(1, _FAR_BINS + 1)
         lowest, highest = scale.to(values[[min(_GROUP, len(values) - 1), -min(_GROUP + 1, len(values))]])
         below, above = [*outer, *far[first - far / 4 > lowest]], [*outer, *far[last + far / 4 < highest]]
         edges = _rounded(
@@ -170,16 +178,16 @@ class _Scale(msgspec.Struct, frozen=True):
 
 
 def _knee(values: Floats, step: float) -> float:
-    """0, unless a bell curve fits the values clearly better on a log scale."""
+    """0, unless a normal distribution fits the values clearly better on a log scale."""
     sizes = np.abs(values[values != 0])
-    if len(sizes) < 10 or values[0] == values[-1]:
+    if len(sizes) < _FEWEST_FOR_LOG or values[0] == values[-1]:
         return 0.0
-    # A stray zero or minus sign must not bend the scale toward itself.
     one_signed = max(np.mean(values > 0), np.mean(values < 0)) >= _ONE_SIGNED
-    knee = float(
-        max(np.quantile(sizes, 0.01) / 100, step / 2) if one_signed else max(np.quantile(sizes, 0.1), step)
-    )
-    values = values[np.sign(values) == np.sign(np.median(values))] if one_signed else values
+    if one_signed:
+        knee = float(max(np.quantile(sizes, _SMALLEST) / _TIMES_BELOW, step / 2))
+        values = values[np.sign(values) == np.sign(np.median(values))]
+    else:
+        knee = float(max(np.quantile(sizes, _SMALL), step))
     size = sizes.max()
     linear = math.log(max(np.std(values / size), 1e-300)) + math.log(size)
     spread = max(float(np.std(_Scale(knee).to(values))), 1e-300)
@@ -199,7 +207,7 @@ def _search(values: Floats, padded: Floats, edges: int, codes: Codes, beyond: Fl
     one = np.uint64(1)
     for i in range(len(values)):
         value, code = values[i], np.uint64(0)
-        # By quarters and without a branch, which is ten times as fast as halving with branches.
+        # By quarters and without a branch, since a mispredicted one costs more than the extra comparisons.
         for quarter in (np.uint64(32), np.uint64(8), np.uint64(2)):
             probe = code + quarter - one
             passed = np.uint64(value >= padded[probe]) + np.uint64(value >= padded[probe + quarter])

@@ -11,30 +11,31 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, weighted_counts
-from oddrow.detectors.scales import centre_and_spread
+from oddrow.detectors.scales import HUGE, centre_and_spread
 
-_ROWS = 1500
-_STEPS = 2
+_ROWS, _STEPS = 1500, 2
+"""The rows and EM steps of each fit. Distances need only rough centres, and more of either takes longer."""
 _PRECISION = 3.0
 """The log-probability that a squared standard deviation costs. It is high, so a row has about one class."""
 _FAR = 12.0
-"""Standard deviations beyond which distance counts on a log scale."""
+"""Standard deviations beyond which distance counts on a log scale, so that no one cell decides."""
+_ORDINARY = 0.9
+"""Outliers widen a column's spread and so hide in it. The ordinary spread leaves out the oddest tenth."""
 
 
 def _by_spread(bins: Bins, values: Floats) -> Floats:
     centre, spread = centre_and_spread(values)
     with np.errstate(over="ignore"):
-        scores = ((bins.middles / 2 - centre / 2) / (spread / 2)).clip(-1e100, 1e100)
+        scores = ((bins.middles / 2 - centre / 2) / (spread / 2)).clip(-HUGE, HUGE)
     return np.asarray(_FAR * np.arcsinh(scores / _FAR))
 
 
 def _by_ordinary_spread(bins: Bins, values: Floats) -> Floats:
-    """Outliers widen a column's spread and so hide in it. Here the oddest tenth of the rows has no say."""
-    return _by_spread(bins, values[: math.ceil(0.9 * len(values))])
+    return _by_spread(bins, values[: math.ceil(_ORDINARY * len(values))])
 
 
 def _by_rank(bins: Bins, values: Floats) -> Floats:
-    """Blind to how far out a value is, so that no column with a long tail drowns the others."""
+    """Ranks with variance 1. They ignore how far out a value is, so that no long tail drowns the others."""
     filled = np.sort(values[~np.isnan(values)])
     below = np.concatenate([[0], np.searchsorted(filled, bins.edges), [len(filled)]]) / max(len(filled), 1)
     return np.asarray(math.sqrt(12) * ((below[1:] + below[:-1]) / 2 - 0.5))
@@ -45,11 +46,12 @@ MIXTURES = {
     "groups by ordinary spread": (_by_ordinary_spread, 24, 0.95),
     "groups by rank": (_by_rank, 16, 0.7),
 }
-"""How each gives a bin a standard score, its classes, and the share of rows, the most ordinary, it learns."""
+"""For each: how a bin gets its standard score, the classes, and the share of the most ordinary rows that it
+learns from. More classes and rows cover small legitimate groups, but also clusters of outliers."""
 
 
 class Spherical(msgspec.Struct, frozen=True, eq=False):
-    """In each class, a bell curve of fixed width about a centre. Levels are the corners of a simplex."""
+    """In each class, a normal distribution of fixed variance. Levels are the corners of a simplex."""
 
     scores: Floats | None
     """Each bin's standard score, or None for levels."""
@@ -120,7 +122,7 @@ class Groups(msgspec.Struct, frozen=True, eq=False):
     def distances(self, codes: Codes) -> Floats:
         """From each row to the nearest two centres of each mixture, on average. Shape (mixtures, rows).
 
-        Two, because a few outliers in the core can take one centre for themselves.
+        Two, because a few outliers among the learned rows can take one centre for themselves.
         """
         squares, total = np.empty((2, len(self.ends), codes.shape[1])), np.zeros(self.ends[-1], np.float32)
         _nearest_two(codes, self.starts, self.table, self.ends, total, squares)

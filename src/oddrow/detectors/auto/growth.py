@@ -15,17 +15,17 @@ Indices = NDArray[np.uint32]
 """Unsigned, so that an index needs no check for counting from the end."""
 
 DEPTH = 6
-LEAF = 16
-LEVEL_LEAF = 6
-"""The fewest rows on each side of a cut, and at a level that gets a branch."""
+"""A reason states a condition for each step down, so a deeper tree would be hard to read."""
+LEAF, LEVEL_LEAF = 16, 6
+"""The fewest rows on each side of a cut, and at a level that gets a branch. Fewer would fit noise."""
 SHRINKAGE = 8.0
-"""How many rows' worth of its parent's table goes into a node's."""
+"""How many rows' worth of its parent's table goes into a node's. That is a third of a leaf of LEAF rows."""
 _LEAST_GAIN, _LEAST_GAIN_A_ROW = 3.0, 0.001
-"""In nats. A split must make its node twenty times as likely, and a large node more."""
+"""In nats. A split must make its node e^3, or 20, times as likely, and a large node more."""
 _CUT_SHARE, _CUT_COST = 0.95, 1.0
 """A cut's gain is discounted, since it was the best of many, and a level makes the plainer reason."""
 _LEFT_OUT = 0.99
-"""Not quite the whole row, so that a class of one row keeps a chance."""
+"""Leave-one-out takes not quite the whole row, so that a class of one row has a probability above 0."""
 _TIED = 1e-9
 """Of cuts or parents that differ only by rounding, the first is taken."""
 _CLASS_QUANTILES = np.array([0.02, 0.1, 0.28, 0.5, 0.72, 0.9, 0.98])
@@ -120,7 +120,7 @@ def _grow(
         if feature < 0:
             continue
 
-        # A counting sort by code. The classes are no longer needed, so their room holds the rows meanwhile.
+        # A counting sort by code. The classes are no longer needed, so their array serves as the buffer.
         cells, blank = codes[feature], sizes[feature] - 1
         for i in range(len(own)):
             classes[i] = own[i]

@@ -23,15 +23,18 @@ Leaves = NDArray[np.uint8]
 """Shape (partitions, rows)."""
 
 PARTITIONS = 512
+"""The kernel is a share of them, so its standard error is about 0.02. Each adds to the time to score."""
 DEPTH = 6
 """The most questions. Partitions ask from 1 to DEPTH, so that both broad and narrow likeness count."""
 VARIANCE, NOISE = 1.0, 0.1
-"""Of the process, and of one verdict about it. These four were chosen by trials of the review benchmark."""
+"""Of the process, and of one verdict about it. With less noise, one verdict moves like rows further. Like
+the two above, these were set by hand with the review benchmark in view."""
 ABOUT_EVIDENCE = 0.3
 """The share of questions that ask how odd a cell is, and not what it holds."""
 _MOST_EVIDENCE = 15
-_TOLERANCE = 1e-4
-_MOST_STEPS = 300
+"""Nats: one chance in three million. Cells past it count as equally odd."""
+_TOLERANCE, _MOST_STEPS = 1e-4, 300
+"""Conjugate gradients stop at this root mean square residual, far below a change that a person would see."""
 _BLOCK = 2048
 
 

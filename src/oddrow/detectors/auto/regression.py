@@ -15,16 +15,28 @@ from oddrow.detectors.scales import centre_and_spread
 _LEVEL_ROWS = 5
 """The fewest whose median is taken as a level's offset."""
 _MOST_TERMS = 5
-_UNEXPLAINED = 0.6
-"""The most of a number's variance that a relation may leave."""
+"""A reason names them all."""
+MOST_UNEXPLAINED, _WORTH_FITTING = 0.6, 0.9
+"""The most of a number's variance that a relation may leave, since a looser one adds little to the tree; and
+the most that its terms may leave before the worst rows are trimmed."""
+_NOT_POSITIVE = 0.02
+"""A number may be logged if it has at most so many other values for each positive one: they may be faults."""
+_ROWS_A_WEIGHT, _KEPT_A_WEIGHT = 20, 10
+"""The fewest rows for each weight, before and after gross ones are dropped. Ten is a rule of thumb."""
+_REFITS, _KEPT_TENTHS = 4, 9
+"""Least trimmed squares: each fit leaves out the worst tenth of the last, so that many rows may be faults."""
+_NEGLIGIBLE = 0.1
+"""A term is dropped if it moves the prediction by less than this share of the error."""
+_COLLINEAR = 1e-4
+"""A number with less of its variance left by the terms so far is no new term."""
 _FINEST = 0.005
 """A difference below this share of a number's spread, or of the number itself, may be mere rounding."""
 _CLIP, _GROSS = 4, 30
-"""In spreads: where values are clipped to choose terms, and from where a row sits out the first fit."""
+"""In standard deviations: where values are clipped to choose terms, and left out of the first fit."""
 _LEAST_SHARE, _BY_CHANCE = 0.05, 12
 """A term must explain 5% of what is left, and beat a chi-squared that chance reaches once in 2,000 times."""
 _TIGHT = 0.05
-"""Of the target's own error, the share that a tight relation leaves."""
+"""A tight relation leaves this share of the target's own error: it is a formula, and not a correlation."""
 
 
 @dataclass
@@ -39,7 +51,7 @@ class Search:
 
     def __post_init__(self) -> None:
         values = self.scaled.raw[self.numbers]
-        self._positive = (values <= 0).sum(axis=1) <= 0.02 * (values > 0).sum(axis=1)
+        self._positive = (values <= 0).sum(axis=1) <= _NOT_POSITIVE * (values > 0).sum(axis=1)
         self._standard, self._spreads, self._products = {}, {}, {}
         self._scales = (False, True) if self._positive.any() else (False,)
         for logs in self._scales:
@@ -86,7 +98,7 @@ class Search:
         terms: list[int] = []
         swept = np.empty((0, len(products)))
         while len(terms) < _MOST_TERMS:
-            gains = np.where(variances > 1e-4, with_target**2 / np.maximum(variances, 1e-4), 0)
+            gains = np.where(variances > _COLLINEAR, with_target**2 / np.maximum(variances, _COLLINEAR), 0)
             gains[place] = 0
             term = int(gains.argmax())
             if gains[term] <= least * max(variances[place], 1e-6):
@@ -94,7 +106,7 @@ class Search:
             direction = (covariances(term) - swept[:, term] @ swept) / math.sqrt(variances[term])
             variances, with_target = variances - direction**2, with_target - direction[place] * direction
             terms, swept = [*terms, term], np.vstack([swept, direction])
-        return terms if variances[place] < 0.9 * unexplained else []
+        return terms if variances[place] < _WORTH_FITTING * unexplained else []
 
     def _fitted(self, place: int, category: int, logs: bool) -> tuple[float, Relation] | None:
         """A relation, and the log of its typical error in the target's own units."""
@@ -112,25 +124,25 @@ class Search:
         size = self.grids[category].size if category >= 0 else 1
         # The pool of rare levels, which has the last code but one, has no offset.
         usable &= (np.bincount(levels, usable)[levels] >= _LEVEL_ROWS) & (levels != size - 2)
-        if usable.sum() < 20 * len(places):
+        if usable.sum() < _ROWS_A_WEIGHT * len(places):
             return None
         data, levels = data[:, usable] / spreads[:, None], levels[usable]
         kept = np.abs(data - np.median(data, axis=1, keepdims=True)).max(axis=0) < _GROSS
-        if kept.sum() < 10 * len(places):
+        if kept.sum() < _KEPT_A_WEIGHT * len(places):
             return None
-        for _ in range(4):  # Least squares, each time without the worst tenth.
+        for _ in range(_REFITS):
             within = _within(data[:, kept], levels[kept])
             gram = within @ within.T
             weights = np.linalg.solve(gram[1:, 1:] + 1e-6 * np.eye(len(terms)), gram[1:, 0])
             residual = data[0] - weights @ data[1:]
             offsets = _medians(residual, levels, size)
             errors = np.abs(residual - offsets[levels])
-            error = np.partition(errors, len(errors) * 9 // 10)[len(errors) * 9 // 10]
-            kept = errors <= error
+            last = len(errors) * _KEPT_TENTHS // 10
+            kept = errors <= np.partition(errors, last)[last]
         error = max(errors[kept].mean(), 1e-4)
         alone = np.sort(np.abs(data[0] - _medians(data[0], levels, size)[levels]))[: kept.sum()].mean()
-        needed = np.abs(weights) * np.sqrt(gram.diagonal()[1:] / kept.sum()) > 0.1 * error
-        if not alone or error**2 > _UNEXPLAINED * alone**2 or not needed.any():
+        needed = np.abs(weights) * np.sqrt(gram.diagonal()[1:] / kept.sum()) > _NEGLIGIBLE * error
+        if not alone or error**2 > MOST_UNEXPLAINED * alone**2 or not needed.any():
             return None
         offsets = _medians(data[0] - weights[needed] @ data[1:][needed], levels, size) * spreads[0]
         weights = (weights * spreads[0] / spreads[1:])[needed]

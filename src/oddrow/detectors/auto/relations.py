@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
 from oddrow.detectors.auto.grid import Codes
-
-_HUGE = 1e100
+from oddrow.detectors.scales import HUGE, MAX_EXPONENT
 
 
 class Relation(msgspec.Struct, frozen=True, eq=False):
@@ -25,6 +24,7 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
     offsets: NDArray[np.float64]
     """NaN for a level with too few rows."""
     finest: float
+    """The smallest residual that is more than rounding."""
     tight: bool
     """It leaves next to nothing unexplained."""
 
@@ -53,7 +53,7 @@ class Relation(msgspec.Struct, frozen=True, eq=False):
         return np.asarray(scaled[self.target, bool(self.logged[0])] - self.prediction(scaled, codes))
 
     def in_units(self, scaled_values: Floats) -> Floats:
-        return np.exp(scaled_values.clip(max=700)) if self.logged[0] else scaled_values
+        return np.exp(scaled_values.clip(max=MAX_EXPONENT)) if self.logged[0] else scaled_values
 
 
 class Scaled(dict[tuple[int, bool], Floats]):
@@ -67,5 +67,5 @@ class Scaled(dict[tuple[int, bool], Floats]):
         values = self.raw[key[0]]
         if key[0] in self.moved:
             values = np.where(self.moved[key[0]], np.nan, values)
-        self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-_HUGE, _HUGE)
+        self[key] = np.log(np.where(values > 0, values, np.nan)) if key[1] else values.clip(-HUGE, HUGE)
         return self[key]

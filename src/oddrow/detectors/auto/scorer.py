@@ -1,4 +1,4 @@
-"""The rank that orders all rows. Flags are the work of the checks, and lie above it."""
+"""The rank that orders all rows. It flags none: only a check can put a score above the threshold."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
-from oddrow.detectors.base import QUANTILES, Blame, Peers, Scorer
+from oddrow.detectors.base import MEDIAN, Blame, Peers, Scorer
 
 _ROWS_AT_A_TIME = 16_384
 """A column of so many stays in the second-level cache."""
@@ -62,7 +62,7 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
                 blame.surprise[feature, own] = np.maximum(
                     blame.surprise[feature, own], baseline.surprise(scaled)
                 )
-                blame.expected[feature, own] = baseline.quantiles(scaled, feature)[:, QUANTILES.index(0.5)]
+                blame.expected[feature, own] = baseline.quantiles(scaled, feature)[:, MEDIAN]
         return blame
 
     def peers(self, rows: Encoded, features: Ints) -> Sequence[Peers]:

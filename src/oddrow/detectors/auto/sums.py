@@ -11,8 +11,9 @@ from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.compiled import kernel
 
 SUMS = ("marginal", "tail", "conditional", "number contrast", "level contrast", "relation")
-_SLIGHT = 1.5
-"""The nats by which a cell may be odder in its node than in the table, and hardly count."""
+_SLIGHT, _SHARPNESS = 1.5, 2
+"""A contrast is a softplus of the nats past _SLIGHT by which a cell is odder in its node than in the table.
+So the small differences of many ordinary cells do not add up."""
 
 
 class Term(msgspec.Struct, frozen=True, eq=False):
@@ -49,7 +50,7 @@ def learn_sums(conditionals: Conditionals, codes: Codes) -> list[CellSum]:
         tables["conditional"][target] = tree.surprise
         kind = "level" if isinstance(grid, Levels) else "number"
         contrast = tree.surprise - tree.surprise[0] - _SLIGHT
-        tables[f"{kind} contrast"][target] = np.logaddexp(0, 2 * contrast) / 2
+        tables[f"{kind} contrast"][target] = np.logaddexp(0, _SHARPNESS * contrast) / _SHARPNESS
     return [
         CellSum([Term(target, table.astype(np.float32)) for target, table in own.items()])
         for own in tables.values()

@@ -1,6 +1,6 @@
 """Two tables for each tree, both of shape (nodes, codes).
 
-Surprise is -log p(code | node), with one row of that code taken out so that a row cannot vouch for itself.
+Surprise is -log p(code | node), with one row of that code taken out so that a learned row counts as new.
 Evidence is -log of the chance that a legitimate row of the node has a code as unlikely as this one.
 """
 
@@ -13,6 +13,9 @@ from oddrow.detectors.auto.growth import DEPTH, SHRINKAGE
 
 _MOST_PLAIN, _HALF_PLAIN_ROWS = 0.8, 300
 """The weight of a node's plain counts against its smoothed ones, and the rows that earn half of it."""
+_DENSITY_SHRINKAGE, _LEVEL_SHRINKAGE = SHRINKAGE / 4, SHRINKAGE / 2
+"""A density takes less from its parent, whose wider tails would hide errors. A table of levels takes one
+more row for each level that it has, as in Witten-Bell smoothing."""
 _NO_MASS = 30
 """A tail of e^-30 is lost in the rounding of a sum."""
 
@@ -36,7 +39,7 @@ def bin_tables(bins: Bins, counts: Floats, parents: Ints) -> tuple[Floats, Float
     surprise = -np.log(shrunk(mixed, rows - 1, parents, np.full(len(rows), SHRINKAGE)))
     surprise[:, :-1] += np.log(np.maximum(bins.widths / max(bins.widths.min(), 1), 1))
 
-    density = shrunk(smooth, curve_rows, parents, np.full(len(rows), SHRINKAGE / 4)) / bins.widths
+    density = shrunk(smooth, curve_rows, parents, np.full(len(rows), _DENSITY_SHRINKAGE)) / bins.widths
     if bins.spike >= 0:
         density[:, bins.spike] = density[:, [bins.spike - 1, bins.spike + 1]].max(axis=1)
     height = envelopes(density, on_curve, bins.places, reaches)
@@ -61,13 +64,13 @@ def level_tables(levels: Levels, counts: Floats, parents: Ints) -> tuple[Floats,
 
 def _level_tables(counts: Floats, parents: Ints, shared_by: Floats | float) -> tuple[Floats, Floats]:
     rows = counts.sum(axis=1)
-    strengths = SHRINKAGE / 2 + np.count_nonzero(counts, axis=1)
-    unvouched = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
+    strengths = _LEVEL_SHRINKAGE + np.count_nonzero(counts, axis=1)
+    left_out = shrunk(np.maximum(counts - 1, 0), rows - 1, parents, strengths)
     # A level that a node lacks is no rarer in its children: their rows are the same rows again.
     lacking = (counts[parents] <= 1) & (parents >= 0)[:, None]
     for _ in range(DEPTH):
-        np.copyto(unvouched, unvouched[parents], where=lacking)
-    each = unvouched / shared_by
+        np.copyto(left_out, left_out[parents], where=lacking)
+    each = left_out / shared_by
     mass = shrunk(counts, rows, parents, strengths)
-    tail = np.exp(-tail_surprise(each, mass)) - mass + unvouched
-    return -np.log(each), -np.log(np.maximum(tail, unvouched))
+    tail = np.exp(-tail_surprise(each, mass)) - mass + left_out
+    return -np.log(each), -np.log(np.maximum(tail, left_out))

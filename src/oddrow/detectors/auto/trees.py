@@ -8,13 +8,15 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.grid import Bins, Codes, Grid
 from oddrow.detectors.auto.tables import bin_tables, level_tables
-from oddrow.detectors.base import QUANTILES
+from oddrow.detectors.base import MEDIAN, QUANTILES
 from oddrow.detectors.compiled import kernel
 
 Table = NDArray[np.float32]
 Nodes = NDArray[np.uint32]
 
 PARENT, SPLIT, LOW, HIGH = range(4)
+_PRIOR = 0.5
+"""Added to a count before its logarithm is taken, as is usual."""
 
 
 class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
@@ -65,7 +67,7 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     @cached_property
     def usual(self) -> Floats:
         """For each node: the median or the commonest level, or NaN if most cells are blank."""
-        middle = self.quantiles[:, 2] if len(self.quantiles) else self.counts[:, :-1].argmax(axis=1)
+        middle = self.quantiles[:, MEDIAN] if len(self.quantiles) else self.counts[:, :-1].argmax(axis=1)
         return np.where(2 * self.counts[:, -1] > self.counts.sum(axis=1), np.nan, middle)
 
     @cached_property
@@ -79,9 +81,9 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
 
     @cached_property
     def absence(self) -> Table:
-        """The most, on the way to each node, by which a code falls short of its share of all rows."""
+        """log(expected / actual rows) of each code if the node were like the table: the most on its path."""
         expected = np.outer(self.rows, np.maximum(self.counts[0] - 1, 0) / self.rows[0])
-        absence = np.log((expected + 0.5) / (np.maximum(self.counts - 1, 0) + 0.5)).astype(np.float32)
+        absence = np.log((expected + _PRIOR) / (np.maximum(self.counts - 1, 0) + _PRIOR)).astype(np.float32)
         for node, parent in enumerate(self.branches.nodes[1:, PARENT].tolist(), 1):
             absence[node] = np.maximum(absence[node], absence[parent])
         return absence
@@ -89,11 +91,11 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     @cached_property
     def strays(self) -> Floats:
         """For each node, the log share of its rows whose code at most one other row there has."""
-        return np.asarray(np.log(((self.counts * (self.counts <= 2)).sum(axis=1) + 0.5) / self.rows))
+        return np.asarray(np.log(((self.counts * (self.counts <= 2)).sum(axis=1) + _PRIOR) / self.rows))
 
     @cached_property
     def gain(self) -> float:
-        """The nats for each row by which the deepest nodes foretell the feature better than the root."""
+        """The nats for each row by which the deepest nodes predict the feature better than the root."""
         own = self.counts.astype(np.float64)
         np.subtract.at(own, self.branches.nodes[1:, PARENT], self.counts[1:])
         return float((own * (self.surprise[0] - self.surprise)).sum() / self.rows[0])
@@ -143,7 +145,7 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
 
 @kernel
 def _walk(codes: Codes, splits: Nodes, starts: Nodes, routes: Nodes, depth: int, nodes: Nodes) -> None:
-    # One level at a time for all the rows, since they do not wait for each other.
+    # One level at a time for all the rows, so that the processor can overlap their look-ups.
     for _ in range(depth):
         for i in range(len(nodes)):
             nodes[i] = routes[starts[nodes[i]] + codes[splits[nodes[i]], i]]

@@ -17,10 +17,11 @@ class Views(msgspec.Struct, frozen=True, eq=False):
     sums: list[CellSum]
     groups: Groups
     machine: RBMScorer | None
+    """None in a model of format 1."""
     baselines: list[Baseline]
 
     def __len__(self) -> int:
-        return len(self.sums) + len(self.groups.ends) + 3
+        return len(self.sums) + len(self.groups.ends) + 3  # The last three of `of`.
 
     def check(self, features: tuple[Feature, ...], conditionals: Conditionals) -> None:
         for each in self.sums:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from oddrow.core.arrays import Floats
 
 THRESHOLD = 10.0
-"""Ranks are squeezed below it."""
+"""The top of the rank's scale, which is arbitrary. Only flagged rows score above it."""
 KNEE = 10.0
-"""The spreads from which a view counts on a log scale. Of 1, 3 and 10, it ordered labelled rows best."""
+"""The spreads from which a view counts on a log scale. Set by hand, with the ranking benchmark in view."""
 _LEAST_SPREAD = 0.2
 """In nats or standard deviations. A view that hardly varies among the learned rows is not blown up."""
 
@@ -25,7 +25,7 @@ class Weights(msgspec.Struct, frozen=True):
     """Of each view, on either side of its median."""
     midpoint: float
     width: float
-    """Of the squeeze."""
+    """Of the sigmoid `squeezed`."""
 
 
 @cache

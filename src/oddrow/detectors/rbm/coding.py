@@ -9,13 +9,23 @@ from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.rbm.kernels import to_cells
 from oddrow.detectors.rbm.units import BERNOULLI, GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Units
-from oddrow.detectors.scales import CLIP, bulk, centre_and_spread, own_levels, standardise, unstandardise
+from oddrow.detectors.scales import (
+    CLIP,
+    MAX_EXPONENT,
+    bulk,
+    centre_and_spread,
+    own_levels,
+    standardise,
+    unstandardise,
+)
 
-MAX_SLOTS = 4096
-"""Softmax units, shared out among all the categories."""
-MAX_RAW_MEAN = 10
-MAX_RAW_DISPERSION = 3
-"""A count is modelled as it is while its mean, and its variance over its mean, are within these."""
+MAX_SLOTS, SLOTS_EACH = 4096, (8, 128)
+"""Softmax units are shared out among the categories, within these bounds for each. They limit the time."""
+MAX_RAW_MEAN, MAX_RAW_DISPERSION = 10, 3
+"""A count is modelled as it is while its mean, and its variance over its mean, are within these. They are
+a judgement of how far a mixture of Poissons, each with a dispersion of 1, can stretch."""
+CLEAR_OF_ZERO = 2
+"""Standard deviations. The logs of counts so far above zero, such as ages or years, would all round alike."""
 
 
 class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
@@ -29,7 +39,7 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
     @classmethod
     def learn(cls, rows: Encoded) -> "Coding":
         categories = sum(feature.type == "category" for feature in rows.features)
-        slots = int(np.clip(MAX_SLOTS // max(categories, 1), 8, 128))
+        slots = int(np.clip(MAX_SLOTS // max(categories, 1), *SLOTS_EACH))
         choices = (_choose(*pair, slots) for pair in zip(rows.features, rows.values, strict=True))
         return cls(*map(np.array, zip(*choices, strict=True)))
 
@@ -70,7 +80,7 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
             return unstandardise(mean[:, 0], self.centres[feature], self.spreads[feature])
         if kind == SOFTMAX:
             return np.asarray(mean.argmax(axis=1), dtype=np.float64)
-        return np.rint(np.expm1(mean[:, 0].clip(max=700)) if kind == LOG_POISSON else mean[:, 0])
+        return np.rint(np.expm1(mean[:, 0].clip(max=MAX_EXPONENT)) if kind == LOG_POISSON else mean[:, 0])
 
 
 _KINDS = {
@@ -93,8 +103,7 @@ def _choose(feature: Feature, values: Floats, slots: int) -> tuple[int, int, flo
         # The rarest level is always in the pool, so an unseen level is odder than it in any context.
         return SOFTMAX, own_levels(values, min(slots, _most_slots(feature)) - 1) + 1, 0.0, 1.0
     mean, spread = centre_and_spread(values)
-    # Counts that keep well away from zero, such as ages or years, would all compress to the same value.
-    if feature.type == "number" or mean > max(MAX_RAW_MEAN, 2 * spread):
+    if feature.type == "number" or mean > max(MAX_RAW_MEAN, CLEAR_OF_ZERO * spread):
         return GAUSSIAN, 1, mean, spread
     raw = mean == 0 or (mean <= MAX_RAW_MEAN and spread <= np.sqrt(MAX_RAW_DISPERSION * mean))
     return POISSON if raw else LOG_POISSON, 1, 0.0, 1.0

@@ -15,8 +15,9 @@ from oddrow.detectors.rbm.kernels import product, sum_softplus
 from oddrow.detectors.rbm.units import Mask, Units, sigmoid
 
 MAX_EXACT = 10
-"""The most hidden units whose states are enumerated."""
+"""The most hidden units whose states are enumerated. Each one more doubles the time."""
 MEAN_FIELD_STEPS = 10
+"""A fixed number, since a test of convergence would make a row's score depend on its batch."""
 
 
 @dataclass(frozen=True)

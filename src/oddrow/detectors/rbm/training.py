@@ -26,6 +26,8 @@ WATCHED_ROWS = 1000
 """The most rows on which each learning curve is measured."""
 MAX_GRADIENT = 10.0
 """A Poisson rate can leap by orders of magnitude in one step, and its gradient with it."""
+INITIAL_SPREAD = 0.01
+"""Of the first weights: the usual small noise, which lets the hidden units come to differ."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class RBM:
         mean = _mean_visible(units, cells)
         centring = Centring(mean, 0.5) if self.centred else Centring(np.zeros_like(mean), 0.0)
         parameters, velocity, square = np.zeros((3, len(mean) + 1, self.hidden + 1))
-        parameters[:-1, :-1] = rng.normal(0, 0.01, (len(mean), self.hidden))
+        parameters[:-1, :-1] = rng.normal(0, INITIAL_SPREAD, (len(mean), self.hidden))
         parameters[:-1, -1] = units.marginal_eta(mean)
         batches = _batches(cells, self.batch_size or len(cells), rng)
         yield (machine := centring.machine(units, parameters))

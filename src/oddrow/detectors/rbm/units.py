@@ -19,6 +19,7 @@ LOG_POISSON: Final = 4
 """Poisson in round(log(1 + x))."""
 
 MAX_LOG_RATE = 7.0
+"""Keeps a Poisson rate finite. At e^7, about 1,100, it is above the mean of any count that gets one."""
 
 
 def sigmoid(x: Floats) -> Floats:
