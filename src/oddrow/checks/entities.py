@@ -2,7 +2,7 @@
 
 Each measure of a row is compared with what other entities have on the same things: the levels of the category
 that best predicts the numbers. An entity's mean difference is set against the noise of its rows and the
-spread between entities, as in a random-effects model.
+spread between entities, as in a random-effects model. The constants are judgements, and none was fitted.
 """
 
 import math
@@ -24,13 +24,21 @@ from oddrow.columns.number import Number
 from oddrow.columns.schema import Parsed, Schema
 from oddrow.core.arrays import Bools, Floats
 from oddrow.core.display import counted
+from oddrow.detectors.scales import HUGE, MAX_EXPONENT
 
 MOST_ENTITIES = 200_000
 """Those with the most rows are ranked."""
-_MOST_MEASURES = 24
+_MOST_MEASURES, _MOST_CONTEXTS = 24, 20
+"""The measures kept of every row, and the categories tried as the context. Both cost time."""
+_INNER = (0.01, 0.99)
+"""A number is clipped at one more width of this range on each side."""
+_MOSTLY_POSITIVE, _BULK, _WIDE = 0.95, (0.95, 0.05), 3
+"""A positive number whose bulk spans a factor of 3, such as an amount, is compared by ratios. Others, such as
+ages and years, are compared by differences."""
+_WEEKEND = (2, 3)
+"""Weekdays are counted from Thursday, the first day of 1970."""
 _FEW_LEVELS = 8
 """A category with at most so many levels is compared level by level."""
-_MOST_CONTEXTS = 20
 _LEAST_GAIN = 0.05
 """The share of the numbers' variance that a category must explain to stand for "the same things"."""
 _PRIOR = 0.1
@@ -41,6 +49,10 @@ _LEAST_SPREAD = 0.15
 """Entities differ at least by this much of a standard deviation, however many rows they have."""
 _PLAIN, _FEWEST_PEERS = 3.0, 10
 """The score from which a difference is more than chance, among enough entities to tell."""
+_LEAST_KEPT = 1 / 4
+"""The share of its square that a score keeps after the penalty for many measures, so that few tie at 0."""
+_ORDINARY = ((200, 0.98), (20, 0.9), (0, 0.5))
+"""From so many entities, the share of them that is taken to be ordinary. Few cannot show a high quantile."""
 
 SCHEMA = {"rows": pl.Int64, "flagged": pl.Int64, "score": pl.Float64, "reason": pl.String}
 
@@ -95,9 +107,9 @@ class EntitySearch:
         measures = []
         for measure in candidates:
             values = measure.values(sample.parsed, unflagged)
-            known = values[~np.isnan(values)].clip(-1e100, 1e100)
+            known = values[~np.isnan(values)].clip(-HUGE, HUGE)
             if len(known) and np.ptp(known):
-                low, high = map(float, np.quantile(known, [0.01, 0.99]))
+                low, high = map(float, np.quantile(known, _INNER))
                 bounds = (2 * low - high, 2 * high - low) if high > low else (known.min(), known.max())
                 known = known if measure.is_share else known.clip(*bounds)
                 measures.append(measure._replace(bounds=bounds, mean=known.mean(), deviation=known.std()))
@@ -127,10 +139,10 @@ class EntitySearch:
         means = np.array([[measure.mean] for measure in self.measures])
         actual, expected = (np.nan_to_num(sums) / weights.clip(1e-9) + means for sums in (actual, expected))
         scores = np.array(list(map(_scores, self.measures, weights, actual, expected)))
-        # Of many shares, or many numbers, one is far out by chance: each sort pays for its size (Bonferroni).
+        # Of many shares, or many numbers, one is far out by chance. So each has a Bonferroni penalty.
         sorts = [measure.is_share for measure in self.measures]
         scores = np.sqrt(
-            (scores**2 - [[2 * math.log(sorts.count(sort))] for sort in sorts]).clip(scores**2 / 4)
+            (scores**2 - [[2 * math.log(sorts.count(sort))] for sort in sorts]).clip(_LEAST_KEPT * scores**2)
         )
         oddest, rows = scores.argmax(axis=0), found["entity_rows"].cast(pl.Int64)
         plain = _PLAIN if len(found) >= _FEWEST_PEERS else 0
@@ -176,7 +188,7 @@ class EntitySearch:
     def _reason(self, measure: Measure, actual: float, expected: float) -> str:
         others = f"others with the same {self.context}" if self.context else "others"
         if measure.form == "log":
-            ratio = math.exp(min(actual - expected, 700))
+            ratio = math.exp(min(actual - expected, MAX_EXPONENT))
             size = f"{ratio:,.{1 if ratio < 10 else 0}f} times" if ratio >= 1 else f"{as_percent(ratio)} of"
             return f"{measure.column} is {size} that of {others}"
         if measure.form == "plain":
@@ -216,16 +228,13 @@ def _things(parsed: Parsed, context: str | None) -> pl.Series:
 def _measures(sample: Sampled) -> Iterator[Measure]:
     for cells in sample.columns(Number):
         values = cells.encoded[~np.isnan(cells.encoded)]
-        positive = len(values) and np.mean(values > 0) >= 0.95
-        # Amounts differ by factors. Numbers in a narrow band, such as ages and years, differ by sums.
-        yield Measure(
-            "log" if positive and np.divide(*np.quantile(values[values > 0], [0.95, 0.05])) >= 3 else "plain",
-            cells.name,
-        )
+        positive = len(values) and np.mean(values > 0) >= _MOSTLY_POSITIVE
+        wide = positive and np.divide(*np.quantile(values[values > 0], _BULK)) >= _WIDE
+        yield Measure("log" if wide else "plain", cells.name)
     for cells in sample.columns():
         for part, feature in enumerate(cells.column.features):
             if isinstance(cells.column, Datetime) and feature.discrete:
-                weekend = [code for code, (day, _) in enumerate(cells.column.weekdays) if day in (2, 3)]
+                weekend = [code for code, (day, _) in enumerate(cells.column.weekdays) if day in _WEEKEND]
                 yield from (
                     Measure("level", cells.name, part, code) for code in weekend if code < feature.levels
                 )
@@ -265,11 +274,11 @@ def _scores(measure: Measure, weights: Floats, actual: Floats, expected: Floats)
     deviation = measure.deviation
     if measure.is_share:
         actual, expected = (np.arcsin(np.sqrt(shares.clip(0, 1))) for shares in (actual, expected))
-        deviation = 0.5
+        deviation = 0.5  # That of one row on the arcsine scale, whatever the share.
     difference, noise = np.abs(actual - expected), deviation**2 / weights.clip(1e-9)
     # The spread between entities is the least that leaves few of them beyond their normal quantile.
     informed = weights >= np.median(weights[weights > 0]) if weights.any() else weights > 0
-    share = 0.5 if informed.sum() < 20 else 0.9 if informed.sum() < 200 else 0.98
+    share = next(share for fewest, share in _ORDINARY if informed.sum() >= fewest)
     needed = (difference[informed] / NormalDist().inv_cdf((1 + share) / 2)) ** 2 - noise[informed]
     spread = max(
         float(np.quantile(needed, share, method="lower")) if len(needed) else 0,

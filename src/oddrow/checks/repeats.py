@@ -23,15 +23,19 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.display import counted
 from oddrow.core.findings import Cause
+from oddrow.detectors.scales import HUGE
 from oddrow.settings import Settings
 
 _BY_CHANCE = 0.05
-"""Repeats are reported if chance explains at most this share of the pairs of equal rows."""
+"""Repeats are reported if chance explains at most this share of the pairs of equal rows: the usual 5%."""
 _BY_NATURE = 0.1
-"""With more of its rows than this in sets of uneven sizes, a table lists things that are alike."""
+"""With more of its rows in sets of uneven sizes, a table lists things that are just alike. A judgement."""
 _FEWEST_SETS = 20
 """So many sets all have an even size by chance once in a million."""
 _SETS_KEPT = 100
+"""For the summary and the report. The findings have every set."""
+_ORDER = "stake DESC, size DESC, first_row"
+_GROUP = pl.format("repeat of row {}", "first_row")
 
 
 class Grouping(NamedTuple):
@@ -39,7 +43,7 @@ class Grouping(NamedTuple):
 
     mark: str
     name: str
-    """What the history knows it by."""
+    """Its key in `History.repeats`."""
     sets: pl.DataFrame
     """For each `size` of set, and `at_hour` of its last row: how many `sets` there are."""
 
@@ -96,7 +100,7 @@ class RepeatSearch:
             own = row_hashes(hashes(dict(enumerate(key, len(self.schema.columns)))), rows)
             marks["loose"] = np.where(blank, exact, own)
         if self.amount:
-            marks["amount"] = np.nan_to_num(parsed.columns[self.amount].numbers).clip(-1e100, 1e100)
+            marks["amount"] = np.nan_to_num(parsed.columns[self.amount].numbers).clip(-HUGE, HUGE)
         return marks | {"exact": exact}
 
     @cached_property
@@ -176,9 +180,7 @@ class Repeats:
 
     def largest(self, marks: Marks) -> pl.DataFrame:
         """The first sets: group, row and line of the first row, rows, at_stake and reason."""
-        sets = marks.query(
-            f"SELECT * FROM ({self._sets()}) AS repeated ORDER BY {self._order} LIMIT {_SETS_KEPT}"
-        )
+        sets = marks.query(f"SELECT * FROM ({self._sets()}) AS repeated ORDER BY {_ORDER} LIMIT {_SETS_KEPT}")
         return sets.select(
             group=_GROUP,
             row=pl.col("first_row").cast(pl.Int64),
@@ -196,7 +198,7 @@ class Repeats:
             SELECT marks.at_row, marks.at_file, marks.at_line, marks.label, repeated.size, repeated.first_row,
                 repeated.first_file, repeated.first_line, repeated.identical, repeated.total, repeated.stake
             FROM marks JOIN ({self._sets()}) AS repeated ON marks.{self.grouping.mark} = repeated.shared
-        ) AS members ORDER BY {self._order}, at_row"""
+        ) AS members ORDER BY {_ORDER}, at_row"""
 
     def findings(self, members: pl.DataFrame) -> pl.DataFrame:
         """The columns of a finding, with `file`, `line` and `id`."""
@@ -222,10 +224,6 @@ class Repeats:
             id=pl.col("label").cast(pl.String),
         )
 
-    @property
-    def _order(self) -> str:
-        return "stake DESC, size DESC, first_row"
-
     def _sets(self) -> str:
         mark, amount = self.grouping.mark, "amount" if self.search.amount else "0"
         return f"""SELECT sets.shared, sets.size, sets.first_row, sets.lowest = sets.highest AS identical,
@@ -250,9 +248,6 @@ class Repeats:
             said=pl.Series([said(*row) for row in distinct.iter_rows()], dtype=pl.String)
         )
         return facts.join(words, on=facts.columns, how="left", maintain_order="left")["said"]
-
-
-_GROUP = pl.format("repeat of row {}", "first_row")
 
 
 def _money(amount: float) -> str:

@@ -13,6 +13,9 @@ from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.display import counted
 
 MOST_ROWS = 100_000
+"""The standard error of a share is then under 0.2%."""
+_PREVIEW_ROWS = 300
+"""So many rows miss something that 3% of a column has about once in 10,000 times."""
 
 
 class Value(NamedTuple):
@@ -52,6 +55,11 @@ class SampledColumn:
     def text(self, rows: Bools | Ints) -> pl.Series:
         cells, places = self.parsed.cells, np.arange(len(self))[rows]
         return cells.text.gather(places if cells.index is None else cells.index[places])
+
+    def preview(self) -> pl.Series:
+        """A few filled cells, evenly spaced, to rule out a pattern cheaply."""
+        filled = np.flatnonzero(~self.blank)
+        return self.text(filled[:: len(filled) // _PREVIEW_ROWS + 1])
 
     def commonest(self, rows: Bools) -> Value:
         """The commonest cell among some rows, of which there is at least one."""

@@ -1,4 +1,4 @@
-"""Alerts about the columns of a load: at most one for each, the one that says most."""
+"""Alerts about the columns of a load: at most one for each, the most specific."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from oddrow.checks.loads.limits import share_of
+from oddrow.checks.loads.limits import ALL, share_of
 from oddrow.checks.loads.periods import Periods
 from oddrow.checks.loads.profile import MISSED_ROWS, Level, Profile, breaches, order_share
 from oddrow.checks.loads.statistics import Statistic, Statistics, measure, unknown_levels
@@ -19,9 +19,12 @@ from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools
 from oddrow.core.cached import cached_property
 from oddrow.core.display import counted
+from oddrow.detectors.scales import MAX_EXPONENT
 
 _MOST_SWAPS_TRIED = 100
+"""Bounds the time, since each pair of columns is read and measured again."""
 _MANY_LEVELS = 100
+"""Among fewer levels, short cells that are all known levels show a change of mix, and not a cut."""
 _RENAMED_WITHIN = 4
 """A new level may be an absent one if its rows are within this factor of what that one usually has."""
 
@@ -42,7 +45,7 @@ def _suspected_swaps(profile: Profile, load: Sampled, alerts: dict[str, Alert]) 
     yield from combinations([name for name, alert in alerts.items() if alert.check != AlertCheck.BLANK], 2)
     for larger, smaller, limits in profile.orders:
         share = order_share(load[larger].encoded, load[smaller].encoded, Periods.one(len(load)))
-        turned = share._replace(values=np.pi / 2 - share.values)
+        turned = share._replace(values=ALL - share.values)
         if limits.below(share)[0] and share_of(share.values[0]) < 0.5 and not limits.below(turned)[0]:
             yield larger, smaller
 
@@ -143,7 +146,7 @@ class _Comparison:
             return None
         column = self.cells.column
         if isinstance(column, Category) and len(column.levels) < _MANY_LEVELS and not self._unknown.any():
-            return None  # They are levels that happen to be short.
+            return None
         actual, usual = self._figures(Statistic.LENGTH)
         words = f"seems cut short: it has up to {counted(round(actual), 'character')}, usually {usual:.0f}"
         return self._alert(AlertCheck.CUT, self._filled, words)
@@ -219,7 +222,7 @@ class _Comparison:
         if not self._breached(Statistic.SIZE):
             return None
         actual, usual = self._figures(Statistic.SIZE)
-        change = f"{rough(math.exp(min(abs(math.log(actual) - math.log(usual)), 700)))} times"
+        change = f"{rough(math.exp(min(abs(math.log(actual) - math.log(usual)), MAX_EXPONENT)))} times"
         words = (
             f"is {change} {'larger' if actual > usual else 'smaller'} than usual: "
             f"its typical size is {rough(actual)}, usually {rough(usual)}"

@@ -21,8 +21,9 @@ from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools, Floats
 
 _FOLDS = 5
+"""Of the replay, as is usual in cross-validation."""
 _FEWEST_ROWS = 5
-"""No share of fewer rows can pass a limit by four standard errors, so their columns are not measured."""
+"""The columns of a smaller load are not measured: so few rows can all be blank or alike by chance."""
 _PART_OF_A_DAY = 12
 """Hours. The columns of a shorter load are compared with single hours, which vary more than days."""
 
@@ -53,7 +54,7 @@ class History(msgspec.Struct, frozen=True):
     repeats: dict[str, Limits]
     """Of the share of rows that repeat an earlier one, for each grouping in which some did."""
     had: list[tuple[AlertCheck, str]]
-    """The alerts of a scan that it had, or nearly had, each with its column."""
+    """The alerts of a scan that the history raised, or nearly did. A load does not raise them again."""
     replay: Replay | None
 
     @classmethod

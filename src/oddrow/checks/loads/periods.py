@@ -8,8 +8,9 @@ from oddrow.checks.loads.limits import Measured
 from oddrow.core.arrays import Bools, Floats, Ints
 
 FEWEST_ROWS = 30
-"""Neighbouring days are pooled until they have this many sampled rows."""
+"""Neighbouring days are pooled until they have this many sampled rows, the usual least for a normal error."""
 _MOST_PERIODS = 1000
+"""Bounds the time, and leaves ten periods beyond each limit's quantile."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from oddrow.checks.loads.limits import LEAST_EFFECT, Limits, Measured, share_of
+from oddrow.checks.loads.limits import ALL, LEAST_EFFECT, Limits, Measured, share_of
 from oddrow.checks.loads.periods import Periods
 from oddrow.checks.loads.statistics import Statistic, Statistics, late_levels, measure
 from oddrow.checks.sampled import Sampled, SampledColumn
@@ -16,14 +16,17 @@ from oddrow.columns.number import Number
 from oddrow.core.arrays import Bools, Floats
 
 _MOST_LEVELS, _LEAST_SHARE = 30, 0.01
-"""The levels that are missed if a load lacks them."""
+"""Only so many of the commonest levels, with this share, are expected in a load. Rare ones come and go."""
+_RECENT_PART = 10
+"""A level is retired if the last tenth of the history lacks it."""
 _MOST_ORDERED = 24
-"""Numbers that are compared in pairs."""
+"""Numbers that are compared in pairs. The time grows with the square."""
 _USUALLY = 0.7
-_LEAST = {Statistic.STRAY: 0.1}
-"""From 0% to 1%."""
-_SLOW = 0.1
-"""The share of rows whose level is new after a third of the history. Below it, all are not new for years."""
+"""One number is usually the larger from this share of rows. Nearer a half, a swap would hardly show."""
+_LEAST_EFFECTS = {Statistic.STRAY: 0.1}
+"""From 0% to 1%. A malformed value is plainly wrong, so less of it is worth an alert."""
+_SLOW_TURNOVER = 0.1
+"""If a smaller share of rows gets a new level in a third of the history, a load of only new ones is odd."""
 MISSED_ROWS = 8
 """A level that should have so many rows lacks them all by chance once in 3,000 loads."""
 
@@ -92,7 +95,7 @@ class Measurements:
             name: {
                 key: limits
                 for key, own in found.items()
-                if (limits := Limits.learn(own.take(periods), _LEAST.get(key, LEAST_EFFECT)))
+                if (limits := Limits.learn(own.take(periods), _LEAST_EFFECTS.get(key, LEAST_EFFECT)))
             }
             for name, found in self.statistics.items()
         }
@@ -100,9 +103,9 @@ class Measurements:
     def _levels(self, periods: Bools) -> dict[str, list[Level]]:
         def regular(name: str, rows: Floats, filled: Floats) -> list[Level]:
             usual = rows.sum(axis=1) / max(filled.sum(), 1)
-            retired = (usual >= _LEAST_SHARE) & ~rows[:, -len(filled) // 10 :].any(axis=1)
+            retired = (usual >= _LEAST_SHARE) & ~rows[:, -len(filled) // _RECENT_PART :].any(axis=1)
             if name in self.sample.schema.moving_by_name and retired.any():
-                return []  # Where common levels come and go, none is missed.
+                return []  # Where common levels come and go, none is expected.
             # A period that lacks a level shows only that its share there is under about one row.
             least = (rows.clip(1) / filled.clip(1)).min(axis=1).clip(max=usual) / 2
             present = (rows > 0).mean(axis=1) >= 0.5
@@ -136,12 +139,12 @@ def order_share(larger: Floats, smaller: Floats, periods: Periods) -> Measured:
 def breaches(statistic: Statistic, limits: Limits, measured: Measured, moves: bool) -> Bools:
     """Which periods pass the limits in a way that is worth an alert."""
     if moves and statistic in (Statistic.NEW, Statistic.NEWCOMER):
-        # New levels are what such a column is for, but a slow turnover does not replace all the old ones.
-        slow = share_of(limits.usual) < _SLOW
-        return np.asarray(slow & limits.above(measured) & (measured.values == np.pi / 2))
+        # New levels are usual in such a column, unless they suddenly replace all the old ones.
+        slow = share_of(limits.usual) < _SLOW_TURNOVER
+        return np.asarray(slow & limits.above(measured) & (measured.values == ALL))
     if statistic is Statistic.STRAY:
-        # Its form already sets such a value apart, so it need only be too common for a slip of the hand.
-        rows = np.sin(measured.values) ** 2 / (2 * measured.errors) ** 2
+        # The value is known to be malformed, so sampling error is ignored if it has enough rows.
+        rows = np.sin(measured.values) ** 2 / (2 * measured.errors) ** 2  # Undoes `Measured.share`.
         return np.asarray(limits.above(measured._replace(errors=0 * rows)) & (rows.round() >= MISSED_ROWS))
     if statistic is Statistic.LENGTH:
         return limits.below(measured)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from oddrow.checks.loads.limits import Measured
+from oddrow.checks.loads.limits import ERRORS, Measured
 from oddrow.checks.loads.periods import Periods
 from oddrow.checks.sampled import SampledColumn
 from oddrow.columns.base import Measure
@@ -17,7 +17,12 @@ from oddrow.core.arrays import Bools, Floats, Ints
 _MEDIAN_ERROR = 1.253 / 1.349
 """The standard error of a normal sample's median, in interquartile ranges over the root of its size."""
 _FEWEST_ROWS = 10
-"""For a quantile: with fewer, the ninth decile is the largest value."""
+"""For a quantile. With fewer, it is too unsteady to compare."""
+_LONG, _LENGTH_ERROR = 0.9, 0.25
+"""Cutting shortens the longest cells, so a high quantile of the lengths is watched. The standard error of
+its logarithm is not measured: it is taken as 0.25 over the root of the rows."""
+_UNSEEN_PART = 3
+"""A model may be used for a third as long as its history, so its levels are taken to be that old."""
 
 
 class Statistic(StrEnum):
@@ -101,7 +106,7 @@ def late_levels(cells: SampledColumn, periods: Periods) -> Bools | None:
     )
     np.minimum.at(first, codes, index)
     np.maximum.at(last, codes, index)
-    gap = periods.count // 3
+    gap = periods.count // _UNSEEN_PART
     unknown[known] = np.where(
         2 * index >= periods.count, first[codes] >= index - gap, last[codes] <= index + gap
     )
@@ -126,11 +131,13 @@ def _of_numbers(values: Floats, periods: Periods, moving: Moving | None) -> Stat
     sized = known & (values != 0)
     low, median, high = np.log(periods.quantiles(np.abs(values), sized, [0.25, 0.5, 0.75]))
     rows = periods.rows(sized)
-    # The standard error of a median. Among a few common values it is larger: the median jumps between them.
-    margin = np.clip(2 / np.sqrt(max(float(np.median(rows)), 1)), 0, 0.5)
+    # Among a few common values the median jumps, so its error is also read off the quantiles that lie ERRORS
+    # standard errors of a share to either side of it.
+    margin = np.clip(ERRORS / 2 / np.sqrt(max(float(np.median(rows)), 1)), 0, 0.5)
     under, over = np.log(periods.quantiles(np.abs(values), sized, [0.5 - margin, 0.5 + margin]))
     errors = np.maximum(
-        _MEDIAN_ERROR * (high - low) / np.sqrt(rows.clip(1)), np.maximum(over - median, median - under) / 4
+        _MEDIAN_ERROR * (high - low) / np.sqrt(rows.clip(1)),
+        np.maximum(over - median, median - under) / ERRORS,
     )
     return {
         Statistic.SIZE: Measured(np.where(rows >= _FEWEST_ROWS, median, np.nan), errors),
@@ -141,5 +148,5 @@ def _of_numbers(values: Floats, periods: Periods, moving: Moving | None) -> Stat
 def _length(cells: SampledColumn, periods: Periods) -> Measured:
     own, filled = cells.parsed.cells, ~cells.blank
     lengths = own.spread(own.text.str.strip_chars().str.len_chars().to_numpy()).clip(1).astype(float)
-    [longest], rows = np.log(periods.quantiles(lengths, filled, [0.9])), periods.rows(filled)
-    return Measured(np.where(rows >= _FEWEST_ROWS, longest, np.nan), 0.25 / np.sqrt(rows.clip(1)))
+    [longest], rows = np.log(periods.quantiles(lengths, filled, [_LONG])), periods.rows(filled)
+    return Measured(np.where(rows >= _FEWEST_ROWS, longest, np.nan), _LENGTH_ERROR / np.sqrt(rows.clip(1)))

@@ -17,14 +17,30 @@ from oddrow.core.cached import cached_property
 from oddrow.core.display import counted
 
 _FEWEST_STEPS = 5
-_RECENT_DAYS = 91
-"""Tables grow, so the rows to expect are those of the last quarter."""
-_LEAST_EFFECT = (0.6, 1.5)
-"""On a log scale: just short of half or double for a steady table, and 4.5 times for an unsteady one."""
-_STRAY = 0.2
-"""A day at either end of a load with less than this share of a typical day's rows holds only stragglers."""
+"""The periods from which a history shows how many rows to expect: a working week."""
+_RECENT_DAYS, _RECENT_STEPS = 91, 12
+"""Tables grow, so the rows to expect are those of the last quarter, or of the last twelve longer periods."""
+_MONTH = 28
+"""If dates are typically so many days apart, a period is that gap and not a day."""
+_HOURS_A_DAY = 4
+"""With rows in so many hours of an average day, they come throughout it and not in a nightly batch."""
+_QUANTILES = (0.01, 0.1, 0.99)
+"""Of log(rows / usual). Holidays are as quiet as a load that was cut short, so only the dips that a tenth of
+the periods have widen the lower limit."""
+_LEAST_EFFECT, _RANGES = (0.6, 1.5), 3
+"""A limit is at least three times that 1% to 99% range away, within these bounds on a log scale: just short
+of half or double for a steady table, and 4.5 times for an unsteady one."""
+_STRAY, _CORE = 0.2, (0.05, 0.95)
+"""A day is outside a table's span if it has under a fifth of a busy day's rows, or lies further from these
+quantiles of the dates than they do from each other. So a few late or misdated rows do not stretch it."""
+_FEW_ROWS, _BUSY = 5, 0.9
+"""The median of fewer rows a day is often 0. A mean is taken instead, clipped 5 rows above this quantile."""
 _BURST, _BURST_ROWS = 8, 50
-"""A day with ten times the usual rows must pass this, though the usual figure is only an estimate."""
+"""The least times the usual, and the least rows. It is under 10 so that a tenfold day is not missed."""
+_BURST_DAYS, _BURST_WEEKS = 14, 3
+"""The fewest days that show what is usual, and the fewest of one weekday that show what is usual for it."""
+_RIVAL, _MOST_RIVALS, _DAYS_A_RIVAL = 3, 2, 100
+"""Busy days are a habit if more than two, and more than one in 100, are within 3 times of the busiest."""
 _SURE_ROWS = 10
 """A day that usually has so many rows is empty by chance once in 20,000."""
 
@@ -50,7 +66,7 @@ class Hours:
         """The first and last hour, without the few rows that are dated far from the others."""
         days, rows = self.by_day
         busy = rows >= _STRAY * np.median(rows[np.argsort(-rows)[: max(1, round(rows.sum() / rows.max()))]])
-        low, high = self.quantile(0.05) // 24, self.quantile(0.95) // 24
+        low, high = (self.quantile(share) // 24 for share in _CORE)
         kept = days[busy & (days >= 2 * low - high - 1) & (days <= 2 * high - low + 1)]
         first, last = (kept[0], kept[-1]) if len(kept) else (low, high)
         inside = self.hours[(self.hours // 24 >= first) & (self.hours // 24 <= last)]
@@ -84,7 +100,7 @@ class Volume(msgspec.Struct, frozen=True):
             return None
         kept[[0, -1]] &= kept.sum() < 2 * _FEWEST_STEPS  # The first and last may be incomplete.
         days, rows = days[kept], rows[kept]
-        recent = days >= days[-1] - max(_RECENT_DAYS, 12 * step)
+        recent = days >= days[-1] - max(_RECENT_DAYS, _RECENT_STEPS * step)
         weekly = step == 1 and all(np.count_nonzero(days[recent] % 7 == day) for day in range(7))
         usual = [
             _typical(rows[recent & ((days % 7 == day) | (not weekly))])
@@ -92,11 +108,10 @@ class Volume(msgspec.Struct, frozen=True):
         ]
         expected = np.array(usual)[days % len(usual)]
         ratios = np.log((rows + 1) / (expected + 1))[rows > 0]
-        # Holidays are as quiet as a load that was cut short, so only common dips may widen the lower limit.
-        low, dip, high = np.quantile(np.append(ratios, 0), [0.01, 0.1, 0.99])
-        least = float(np.clip(3 * (high - low), *_LEAST_EFFECT))
+        low, dip, high = np.quantile(np.append(ratios, 0), _QUANTILES)
+        least = float(np.clip(_RANGES * (high - low), *_LEAST_EFFECT))
         by_hour = np.bincount(table.hours % 24, table.rows, 24) / table.rows.sum()
-        hourly = step == 1 and len(table.hours) >= 4 * len(table.by_day[0])
+        hourly = step == 1 and len(table.hours) >= _HOURS_A_DAY * len(table.by_day[0])
         return cls(
             step,
             usual,
@@ -151,18 +166,21 @@ def stale(load: Hours, time: str, end: float) -> Iterator[Alert]:
 
 
 def burst(table: Hours, time: str, lenient: bool = False) -> Iterator[Alert]:
-    """The busiest day, if it has many times the rows of others, and is no habit such as a month's end."""
+    """The busiest day, if it has many times the rows of others, and is no habit such as a month's end.
+
+    `lenient` also gives a day with half as many, which might be a burst in a part of the table.
+    """
     days, rows = table.by_day
-    if len(days) < 14:
+    if len(days) < _BURST_DAYS:
         return
     alike = [rows[days % 7 == day] for day in range(7)]
-    weekday = np.array([np.median(own) if len(own) >= 3 else 0 for own in alike])[days % 7]
+    weekday = np.array([np.median(own) if len(own) >= _BURST_WEEKS else 0 for own in alike])[days % 7]
     usual = np.maximum(weekday, np.median(rows))
     ratios = np.where(rows >= _BURST_ROWS, rows / usual, 0)
     day = int(ratios.argmax())
-    # Where a tail of ever busier days leads up to it, the busiest is no event.
-    alone = np.count_nonzero(rows / usual > ratios[day] / 3) <= max(2, len(days) / 100)
-    if ratios[day] >= _BURST / 2 if lenient else ratios[day] >= _BURST and alone and usual[day] >= 5:
+    rivals = np.count_nonzero(rows / usual > ratios[day] / _RIVAL)
+    alone = rivals <= max(_MOST_RIVALS, len(days) / _DAYS_A_RIVAL)
+    if ratios[day] >= _BURST / 2 if lenient else ratios[day] >= _BURST and alone and usual[day] >= _FEW_ROWS:
         message = (
             f"{time} is {_dates(days[[day]])} in {rows[day]:,} rows; a day usually has {usual[day]:,.0f}"
         )
@@ -172,7 +190,10 @@ def burst(table: Hours, time: str, lenient: bool = False) -> Iterator[Alert]:
 def _step(table: Hours) -> float:
     gaps = np.diff(table.by_day[0])
     gap = float(np.median(gaps)) if len(gaps) else 1
-    return float(gaps[np.abs(gaps - gap) <= gap / 4 + np.abs(gaps - gap).min()].mean()) if gap >= 28 else 1.0
+    if gap < _MONTH:
+        return 1.0
+    # Months differ in length, so the gaps near the median are averaged. One that skips a period is not near.
+    return float(gaps[np.abs(gaps - gap) <= gap / 4 + np.abs(gaps - gap).min()].mean())
 
 
 def _periods(table: Hours, step: float) -> tuple[Ints, Ints]:
@@ -184,10 +205,9 @@ def _periods(table: Hours, step: float) -> tuple[Ints, Ints]:
 
 
 def _typical(rows: Ints) -> float:
-    """The median, but the mean where rows are so few that the median is often 0."""
-    return float(
-        np.median(rows) if np.median(rows) >= 5 else rows.clip(max=np.quantile(rows, 0.9) + 5).mean()
-    )
+    if (median := np.median(rows)) >= _FEW_ROWS:
+        return float(median)
+    return float(rows.clip(max=np.quantile(rows, _BUSY) + _FEW_ROWS).mean())
 
 
 def _longest_run(marked: Bools) -> tuple[int, int]:

@@ -1,4 +1,7 @@
-"""Faults that are too common in a column to flag row by row."""
+"""Faults that are too common in a column to flag row by row.
+
+No constant in this package was fitted. Each is a judgement, unless its line derives it.
+"""
 
 from oddrow.checks.patterns.dependencies import broken_dependencies
 from oddrow.checks.patterns.fillers import fillers
@@ -13,11 +16,13 @@ PATTERNS = (fillers, mixed_notations, mixed_units, spellings, second_forms, brok
 """Each is given a sample, and the fewest of its rows that are worth an alert."""
 _COMMON, _FEWEST_ROWS = 0.03, 10
 """From about this share on, a fault is learned as usual, and its rows are no longer flagged."""
+_LENIENCY = 3
+"""A load raises no alert for a fault that its history had in a third of that share, since shares vary."""
 
 
 def pattern_alerts(sample: Sampled, lenient: bool = False) -> list[Alert]:
     """At most one for each column. `lenient` also gives those that a part of the table might have."""
-    fewest = max(_FEWEST_ROWS, _COMMON * len(sample)) / (3 if lenient else 1)
+    fewest = max(_FEWEST_ROWS, _COMMON * len(sample)) / (_LENIENCY if lenient else 1)
     if len(sample) < fewest:
         return []
     alerts = [alert for pattern in PATTERNS for alert in pattern(sample, fewest)]

@@ -12,11 +12,19 @@ from oddrow.columns.number import Number
 from oddrow.columns.numerals import spell
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Floats
+from oddrow.detectors.scales import HUGE
 
 _CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,}|6{4,}|1{4,})(\.9+)?|-1|-3276[78]|65535|-?214748364[78]")
+"""Customary codes for missing: runs of one digit, -1, and the limits of 16-bit and 32-bit integers."""
 _FEWEST_VALUES = 8
 """Among fewer other values, one that lies apart is a level like any other."""
 _EPOCHS = {"0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1904-01-01", "1970-01-01"}
+"""The day zero of common languages, databases and spreadsheets."""
+_QUANTILES = (0.01, 0.25, 0.75, 0.99)
+"""The outer two stand for the range of the other values, so that a few strays do not close the gap."""
+_ZERO_IQRS, _ZERO_PART = 2, 3
+"""Zero is often real. It is a filler if its gap to the others is two interquartile ranges and a third of
+their range, and none of them lies in the nearest third of that gap."""
 
 
 def fillers(sample: Sampled, fewest: float) -> Iterator[Alert]:
@@ -38,10 +46,11 @@ def fillers(sample: Sampled, fewest: float) -> Iterator[Alert]:
 def _is_filler(value: float, others: Floats) -> bool:
     if not (value == 0 or _CODE.fullmatch(f"{value:.12g}")) or len(np.unique(others)) < _FEWEST_VALUES:
         return False
-    least, low, high, most = np.quantile(others.clip(-1e100, 1e100), [0.01, 0.25, 0.75, 0.99])
+    least, low, high, most = np.quantile(others.clip(-HUGE, HUGE), _QUANTILES)
     gap = max(least - value, value - most)
-    if value == 0:  # Zero is often real. It is a filler for a measure that never comes near it.
-        return bool(gap > max(2 * (high - low), (most - least) / 3) and np.abs(others).min() > gap / 3)
+    if value == 0:
+        apart = gap > max(_ZERO_IQRS * (high - low), (most - least) / _ZERO_PART)
+        return bool(apart and np.abs(others).min() > gap / _ZERO_PART)
     return bool(gap > most - least or (value < 0 <= others.min() and gap > 0))
 
 

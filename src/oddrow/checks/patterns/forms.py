@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from oddrow.checks.sampled import Sampled, quoted
@@ -10,11 +9,12 @@ from oddrow.columns.base import Measure
 from oddrow.columns.shapes import exact_shapes
 from oddrow.core.alerts import Alert, AlertCheck
 
-_GLANCE = 300
-_BOTH = 0.97
-"""Where two forms cover less than this, the codes have no fixed form."""
-_FEWEST_CODES = 20
-_SHORTEST = 4
+_BOTH, _BOTH_IN_PREVIEW = 0.97, 0.9
+"""Where two forms cover less than this, the codes have no fixed form. A preview allows for sampling error."""
+_FEWEST_CODES, _FEWEST_OTHER_CODES = 20, 5
+"""Distinct codes in the usual form and in the other. Fewer are just the levels of a category."""
+_FEWEST_DIGITS, _MOST_SHAPES = 3, 4
+"""What tells a code from a name or a phrase: it has digits, and comes in few lengths."""
 
 
 def second_forms(sample: Sampled, fewest: float) -> Iterator[Alert]:
@@ -22,18 +22,17 @@ def second_forms(sample: Sampled, fewest: float) -> Iterator[Alert]:
         own = cells.parsed.cells
         if isinstance(cells.column, Measure) or not own.is_text or len(own.values) < _FEWEST_CODES:
             continue
-        filled = np.flatnonzero(~cells.blank)
-        glance = _forms(cells.text(filled[:: len(filled) // _GLANCE + 1]))
-        if len(glance) < 2 or sum(glance["rows"][:2]) < 0.9 * sum(glance["rows"]):
+        preview = _forms(cells.preview())
+        if len(preview) < 2 or sum(preview["rows"][:2]) < _BOTH_IN_PREVIEW * sum(preview["rows"]):
             continue
-        forms = _forms(cells.text(filled))
-        usual, other = forms.head(2).iter_rows(named=True)
+        filled = cells.text(~cells.blank)
+        usual, other = _forms(filled).head(2).iter_rows(named=True)
         if (
             usual["rows"] + other["rows"] >= _BOTH * len(filled)
             and other["rows"] >= fewest
             and usual["codes"] >= _FEWEST_CODES
-            and other["codes"] >= _FEWEST_CODES / 4
-            and all(form["digits"] >= _SHORTEST - 1 and form["fixed"] for form in (usual, other))
+            and other["codes"] >= _FEWEST_OTHER_CODES
+            and all(form["digits"] >= _FEWEST_DIGITS and form["fixed"] for form in (usual, other))
         ):
             message = (
                 f"{cells.name} has a second form of code: like {quoted(other['text'])} in "
@@ -53,6 +52,6 @@ def _forms(text: pl.Series) -> pl.DataFrame:
         rows=pl.len(),
         codes=pl.n_unique("text"),
         digits=pl.col("shape").str.count_matches("9").median(),
-        fixed=pl.n_unique("shape") <= 4,
+        fixed=pl.n_unique("shape") <= _MOST_SHAPES,
     )
     return forms.sort("rows", descending=True, maintain_order=True)

@@ -14,10 +14,19 @@ from oddrow.columns.units import quantity, spellings
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.arrays import Bools, Floats
 
-_GLANCE = 300
-"""So many rows miss a notation that 3% have about once in 10,000 times."""
+_MOST_WITHOUT = 0.2
+"""If a larger share of the cells has no notation at all, the column is not one of measures or dates."""
 _FACTORS = (100, 1000, 1_000_000)
-_EXPLAINED = 0.9
+"""Between common units, such as cents and euros, or grams and kilograms. Ten is too often a real gap."""
+_GAP, _OFF_FACTOR = 0.3, 0.15
+"""In log10. Two clusters are a factor of 2 apart at their edges, and within 1.4 of a unit's at the median."""
+_SPREAD_RATIO = 2
+"""A change of unit keeps the spread of the logarithms, so the clusters' may differ by no more."""
+_FEWEST_VALUES = 5
+"""A cluster with fewer distinct values is a list of prices or codes."""
+_EXPLAINED, _ROWS_A_LEVEL = 0.9, 5
+"""A category accounts for the clusters if it removes 90% of the errors in guessing a row's cluster. One
+with fewer rows a level would account for anything."""
 
 
 def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
@@ -30,11 +39,10 @@ def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
         notation: Callable[[pl.Series], pl.Series] = _units
         if isinstance(cells.column, Number | Datetime):
             notation = _number_notations if isinstance(cells.column, Number) else _date_notations
-        filled = np.flatnonzero(~cells.blank)
-        glance = notation(cells.text(filled[:: len(filled) // _GLANCE + 1]))
-        if glance.drop_nulls().n_unique() < 2 or glance.null_count() > len(glance) / 5:
+        preview = notation(cells.preview())
+        if preview.drop_nulls().n_unique() < 2 or preview.null_count() > _MOST_WITHOUT * len(preview):
             continue
-        text = cells.text(filled)
+        text = cells.text(~cells.blank)
         forms = pl.DataFrame({"text": text, "form": notation(text)}).drop_nulls()
         forms = forms.group_by("form", maintain_order=True).agg(pl.first("text"), pl.len())
         (_, usual, _), (_, other, rows), *_ = forms.sort("len", descending=True, maintain_order=True).rows()
@@ -47,7 +55,10 @@ def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
 
 
 def _number_notations(text: pl.Series) -> pl.Series:
-    """What changes a number's meaning. A cell that merely lacks the others' unit counts as they do."""
+    """Each cell's currency, unit or decimal mark, if that varies, or else whether it has a percent sign.
+
+    A cell that shows none gets the commonest.
+    """
     cell = pl.first()
     percent = pl.when(cell.str.contains("%", literal=True)).then(pl.lit("%"))
     currency = cell.str.extract(r"(\p{Sc})")
@@ -94,10 +105,10 @@ def mixed_units(sample: Sampled, fewest: float) -> Iterator[Alert]:
         apart, spreads = np.median(high) - np.median(low), (low.std(), high.std())
         factor = min(_FACTORS, key=lambda factor: abs(math.log10(factor) - apart))
         if (
-            high[0] - low[-1] >= 0.3
-            and abs(math.log10(factor) - apart) <= 0.15
-            and max(spreads) <= 2 * min(spreads)
-            and min(len(np.unique(low)), len(np.unique(high))) >= 5
+            high[0] - low[-1] >= _GAP
+            and abs(math.log10(factor) - apart) <= _OFF_FACTOR
+            and max(spreads) <= _SPREAD_RATIO * min(spreads)
+            and min(len(np.unique(low)), len(np.unique(high))) >= _FEWEST_VALUES
             and not _is_explained(sample, values >= sizes[cut], values > 0)
         ):
             yield _two_units(cells, factor, sizes[:cut], sizes[cut:])
@@ -105,7 +116,7 @@ def mixed_units(sample: Sampled, fewest: float) -> Iterator[Alert]:
 
 def _is_explained(sample: Sampled, large: Bools, among: Bools) -> bool:
     for cells in sample.columns(Category):
-        if cells.column.features and cells.column.features[0].levels <= len(sample) / 5:
+        if cells.column.features and cells.column.features[0].levels <= len(sample) / _ROWS_A_LEVEL:
             codes = np.nan_to_num(cells.encoded[among] + 1).astype(np.int64)
             rows, larger = np.bincount(codes), np.bincount(codes, large[among])
             if np.minimum(larger, rows - larger).sum() <= (1 - _EXPLAINED) * min(

@@ -10,35 +10,41 @@ from oddrow.columns.number import Number
 from oddrow.core.alerts import Alert, AlertCheck
 
 _ROUND = (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)
-_WIDTH = 0.04
-"""Of a band, as a share of the limit: the 100 up to 2,500."""
+"""Times a power of ten, these are the limits that people set."""
+_WIDTH, _BANDS_BEFORE = 0.04, 3
+"""A band's width as a share of the limit, such as the 100 up to 2,500; and the bands it is compared with."""
+_FEWEST_ROWS = 100
+"""Fewer amounts leave hardly any in a band."""
 _LOWEST, _HIGHEST = 50, 1_000_000
-"""Round numbers above these are more often where a block of serial numbers ends."""
-_CLIFF, _PILE, _ERRORS = 4, 1.4, 5
-"""The band under a limit has four times the rows of the next, and clearly more than those before it."""
+"""Small amounts need no approval, and a larger round number is more often the end of a block of serials."""
+_CLIFF, _PILE = 4, 1.4
+"""The band under a limit has at least these times the rows of the next, and of those before it."""
+_ERRORS, _EXTRA_VARIANCE = 5, 4
+"""Its excess is also five Poisson errors, since many limits are tried, and so at least ten rows."""
 _SKEWED = 1.5
-"""Limits cut into the upper tail. Percentages and marks crowd under their maximum, near their median."""
+"""A limit is at least this times the median. Percentages and grades crowd under their maximum by nature."""
 _FEWEST_VALUES = 10
-"""Fewer different amounts than this are list prices, such as 99.99."""
+"""Fewer different amounts than this are list prices, such as 99.99. So are two that fill half the band."""
 
 
 def piles(sample: Sampled, fewest: float) -> Iterator[Alert]:
     """A pile is a small share of a table, so its own error decides, and `fewest` does not."""
     for cells in sample.columns(Number):
         values = np.sort(cells.encoded[cells.encoded > 0])
-        if len(values) < 100 or values[-1] < _LOWEST:
+        if len(values) < _FEWEST_ROWS or values[-1] < _LOWEST:
             continue
         start = max(_LOWEST, _SKEWED * min(float(values[len(values) // 2]), 1e15))
         limits = np.outer(10.0 ** (math.floor(math.log10(start)) + np.arange(5)), _ROUND).ravel()
         limits = limits[(limits >= start) & (limits <= _HIGHEST)]
-        edges = np.searchsorted(values, np.outer(1 + _WIDTH * np.array([-4, -1, 0, 1]), limits), "right")
+        bands = 1 + _WIDTH * np.array([-1 - _BANDS_BEFORE, -1, 0, 1])
+        edges = np.searchsorted(values, np.outer(bands, limits), "right")
         before, under, over = np.diff(edges, axis=0)
         # People like round figures, so amounts at the limit itself prove nothing.
         short = np.searchsorted(values, limits) - edges[1]
-        usual = before / 3
+        usual = before / _BANDS_BEFORE
         piled = (
             (short >= _PILE * usual)
-            & (short - usual >= _ERRORS * np.sqrt(usual + 4))
+            & (short - usual >= _ERRORS * np.sqrt(usual + _EXTRA_VARIANCE))
             & (short >= _CLIFF * over)
         )
         for place in np.flatnonzero(piled)[np.argsort(-short[piled], kind="stable")]:

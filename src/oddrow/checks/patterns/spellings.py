@@ -10,6 +10,11 @@ from oddrow.columns.category import TRUTH, Category
 from oddrow.core.alerts import Alert, AlertCheck
 from oddrow.core.display import counted
 
+_MOST_TRUTH_WORDS = 12
+"""A column of yes and no has only a few spellings of each, so no other is looked up."""
+_FEW_CODES = 60
+"""Among so few two-letter codes, such as states, "ny" is "NY". Among more, case may tell two apart."""
+
 
 def spellings(sample: Sampled, fewest: float) -> Iterator[Alert]:
     for cells in sample.columns(Category):
@@ -37,12 +42,18 @@ def spellings(sample: Sampled, fewest: float) -> Iterator[Alert]:
 def _names(text: pl.Series) -> pl.Series:
     """What the spellings of one name share. Null for a short code, in which case and marks can matter."""
     lower = text.str.strip_chars().str.to_lowercase()
-    if len(text) <= 12 and lower.is_in(list(TRUTH)).all() and len({TRUTH[word] for word in lower}) == 2:
+    if (
+        len(text) <= _MOST_TRUTH_WORDS
+        and lower.is_in(list(TRUTH)).all()
+        and len({TRUTH[word] for word in lower}) == 2
+    ):
         return lower.replace_strict({word: str(truth) for word, truth in TRUTH.items()})
     plain = (
         lower.str.normalize("NFKD")
         .str.replace_all(r"[\pM\s'_]|[.,-](\D)|\.$", "${1}")
         .str.replace_all(r"\s", "")
     )
-    worded = lower.str.contains(r"\pL{3}|\pL\.\pL") | (lower.str.contains(r"^\pL\pL$") & (len(text) <= 60))
+    worded = lower.str.contains(r"\pL{3}|\pL\.\pL") | (
+        lower.str.contains(r"^\pL\pL$") & (len(text) <= _FEW_CODES)
+    )
     return plain.set(~worded, None)
