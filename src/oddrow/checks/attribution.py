@@ -14,6 +14,8 @@ from oddrow.core.findings import Cause, Finding, Findings
 
 ODD = 10.0
 """The surprise from which a cell is odd in its own right: about one chance in 20,000."""
+_NOTABLE = ODD / 2
+"""From this surprise, one chance in 150, a reason avoids quoting a range that holds the cell."""
 
 
 class Attribution:
@@ -74,5 +76,5 @@ def describe_features(rows: Rows, findings: list[Finding]) -> Iterator[Statement
             yield Statement("", f"{finding.column} has nothing odd")
         else:
             value = float(encoded.values[finding.feature, finding.row])
-            odd = finding.surprise >= ODD / 2
+            odd = finding.surprise >= _NOTABLE
             yield rows.wording.cell(finding, value, partial(rows.text, finding.row), next(peers), odd)

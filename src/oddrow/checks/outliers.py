@@ -16,14 +16,15 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.settings import Settings
 
 _MAIN_COLUMNS = 3
+"""Those that the reason names, for a row that is odd as a whole."""
 _DIFFUSE = 0.35
-"""A row is odd as a whole if its oddest cell has under about a third of its surprise."""
+"""A row is odd as a whole if its oddest cell has under about a third of its surprise. A judgement."""
 
 
 def blamed(rows: Rows, beside_misfits: bool) -> Findings:
     """A finding for each row's most blamed cell, and for any other that is odd in its own right.
 
-    `beside_misfits`, a row's misfits have findings already and take the place of its most blamed cell.
+    With `beside_misfits`, a row's misfits have findings already and take the place of its most blamed cell.
     """
     attribution = Attribution(rows)
     surprise, ranking = attribution.surprise, attribution.ranking

@@ -25,7 +25,8 @@ from oddrow.settings import Settings
 
 Cast = Literal["none", "number", "truth"]
 """Levels are text, unless a rule compares them with a number or uses them as true and false."""
-_MOST_READINGS = 729
+_MOST_READINGS = 3**6
+"""Every combination of casts is tried, for up to six columns."""
 _REQUIRED = "a value"
 
 
@@ -166,7 +167,7 @@ def _fitted(key: str, text: str, query: str, schema: Schema) -> Rule:
 
 
 def _can_cast(column: Column, cast: Cast) -> bool:
-    """Or a rule that compares words with a number would be null, and so kept, in every row."""
+    """Whether the column's example survives the cast. Words cast to numbers are null, and break no rule."""
     example = Cells(pl.Series([column.example]))
     return cast == "none" or not column.example or _values(column, example, cast)[0] is not None
 

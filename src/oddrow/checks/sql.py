@@ -24,6 +24,7 @@ _LITERALS = {
 }
 """How each is given its type. Polars 1 makes `DATE '...'` a cast of text, which it has deprecated."""
 _LONGEST = 100_000
+"""Characters: room for a long list of allowed values, and a bound on what a model file can ask to parse."""
 
 
 def literal(value: object) -> str:

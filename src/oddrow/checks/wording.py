@@ -39,7 +39,10 @@ LABELS = {
     Cause.COMBINATION: "odd as a whole",
 }
 """What to call a cause before a person, where its own word will not do."""
-_LONGEST_VALUE = 60
+_LONGEST_VALUE, _MOST_NAMES = 60, 4
+"""The characters of a cell, and the other odd columns, that a reason has room for."""
+_NEARLY_ALL, _RARE = 90, 5
+"""Percent. Unless one level has nearly all the rows, a reason also says how few have a rare value."""
 _SIGNS = {
     "9": "9 is any digit",
     "A": "A is any letter",
@@ -62,7 +65,7 @@ class Statement(NamedTuple):
     """Of a finding about a feature: the encoded value, and what it was compared with."""
     peers: Peers | None = None
     remark: str = ""
-    """What follows the subject where the slip is known."""
+    """What follows the subject if the kind of error is known."""
 
     @property
     def reason(self) -> str:
@@ -113,7 +116,7 @@ class Wording:
     schema: Schema
     sampled: bool
     """The model counted comparable rows in a sample of its table, not in all of it."""
-    _said: dict[tuple[int, Peers], tuple[str, str]] = field(default_factory=dict)
+    _cache: dict[tuple[int, Peers], tuple[str, str]] = field(default_factory=dict)
 
     def misfit(self, column: Column, text: str, complaint: Complaint) -> Statement:
         shown = "blank" if complaint.cause is Cause.BLANK else f'"{clipped(text)}"'
@@ -151,12 +154,13 @@ class Wording:
             return usual, f"the middle half is {usual} {self._scope(peers, row)}"
         if peers.given:
             return self._usual(feature, peers, row)
-        if (feature, peers) not in self._said:
-            self._said[feature, peers] = self._usual(feature, peers, row)
-        return self._said[feature, peers]
+        if (feature, peers) not in self._cache:
+            self._cache[feature, peers] = self._usual(feature, peers, row)
+        return self._cache[feature, peers]
 
     def with_others(self, reason: str, names: list[str]) -> str:
-        shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+        most = _MOST_NAMES - 1
+        shown = names if len(names) <= _MOST_NAMES else [*names[:most], f"{len(names) - most} more"]
         return f"{reason}. Also odd: {listed(shown)}" if names else reason
 
     def whole_row(self, names: list[str], first: Statement) -> Statement:
@@ -185,8 +189,8 @@ class Wording:
         code, rows = max([*peers.levels[:1], (math.nan, peers.blanks)], key=lambda level: level[1])
         usual = self._value(feature, code)
         words = f"{usual} in {percent(rows, peers.rows)} of rows {self._scope(peers, row)}"
-        # Unless one level has nearly all the rows, its share does not show that another is rare.
-        if peers.alike is not None and 10 * rows < 9 * peers.rows and 20 * peers.alike <= peers.rows:
+        mixed = 100 * rows < _NEARLY_ALL * peers.rows
+        if peers.alike is not None and mixed and 100 * peers.alike <= _RARE * peers.rows:
             words += f", of which {peers.alike or 'none'} {'have' if peers.alike > 1 else 'has'} this value"
         return usual, words
 

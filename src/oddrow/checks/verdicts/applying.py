@@ -15,7 +15,7 @@ from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 
 _WORTH_SAYING = 0.1
-"""The change in a row's chance of being real from which its reason says so."""
+"""The change in a row's chance of being real from which its reason says so. Less would be clutter."""
 
 
 class Moves(NamedTuple):
@@ -87,7 +87,7 @@ class Verdicts(msgspec.Struct, frozen=True, eq=False):
         if not len(found) or not len(self.dismissed):
             return np.zeros(len(found), dtype=bool)
         keys = finding_keys(rows, found, self.salt)
-        # A rule is the user's own word too, and only a verdict on the very row sets it aside.
+        # The user wrote the rules too, so only a verdict on the very row overrides one.
         rule = np.array([cause is Cause.RULE for cause in found["cause"]])
         return np.asarray(_among(keys, self.dismissed) & ~_among(keys, self.confirmed) & ~rule)
 

@@ -20,10 +20,16 @@ from oddrow.detectors.calibration import Calibration
 TOP_CHANCE, POWER = 0.4, 2
 """A row with a share u of all rows below it is real with chance TOP_CHANCE u^POWER, before any verdict.
 
-About 0.4 of the highest rows of labelled tables are outliers. A power of 2 found more in a review than 8.
+Both were set by hand, with the review benchmark in view. A lower power lets verdicts lift rows from further
+down.
 """
-_KNOTS = 200
+_KNOTS, _SLOPE = 200, 1e-3
+"""The points of the curve from scores to chances, and a slight rise that keeps it invertible."""
+_ROOM_ABOVE, _ROOM_BELOW, _FLOOR_BELOW = 500, 20, 10
+"""The span of the scores over these is the room under the threshold for rows that verdicts lift, the room
+under the lowest score for rows that they sink, and the distance from there to rows marked fine."""
 _PARTITIONING = 0x0DD_0003
+"""Names this use of the seed, so that its draws are independent of the others."""
 
 
 class Examples(NamedTuple):
@@ -93,12 +99,11 @@ def no_verdicts(scorer: Scorer, calibration: Calibration, seed: int) -> Verdicts
     reference, threshold = calibration.reference, calibration.threshold
     least = min(float(reference[0]), threshold - 1)
     span = threshold - least
-    # Rows that verdicts lift past all the others need room below the threshold, and those that sink below.
-    highest = threshold - span / 500
+    highest = threshold - span / _ROOM_ABOVE
     scores = np.unique(np.quantile(reference, np.linspace(0, 1, _KNOTS), method="lower"))
     scores = np.append(scores[scores < highest], highest)
     ranks = sum(np.searchsorted(reference, scores, side) for side in ("left", "right")) / (2 * len(reference))
-    chances = TOP_CHANCE * ranks**POWER + 1e-3 * np.arange(1, len(scores) + 1) / len(scores)
+    chances = TOP_CHANCE * ranks**POWER + _SLOPE * np.arange(1, len(scores) + 1) / len(scores)
     likeness = None
     if isinstance(scorer, AutoScorer):
         likeness = Likeness.draw(scorer.conditionals, np.random.default_rng([seed, _PARTITIONING]))
@@ -107,9 +112,9 @@ def no_verdicts(scorer: Scorer, calibration: Calibration, seed: int) -> Verdicts
         hashlib.blake2b(reference.tobytes(), digest_size=16).hexdigest(),
         *(none, none, none, none),
         likeness,
-        np.array([least - span / 20, *scores, threshold]),
-        np.array([-2.0, *chances, 2.0]),
-        least - span / 10,
+        np.array([least - span / _ROOM_BELOW, *scores, threshold]),
+        np.array([-2.0, *chances, 2.0]),  # A chance plus its shift can lie outside 0 to 1.
+        least - span / _FLOOR_BELOW,
     )
 
 
