@@ -11,7 +11,9 @@ import oddrow
 
 HISTORY_DAYS, SCORED_DAYS, BROKEN_DAYS = 90, 60, 4
 TIMES = {"flights": "time_hour", "supplier_payments": "Date"}
+"""Each table's column of dates."""
 TRIALS, FACTOR, TOP = 50, 8, 10
+"""The cards that are tried, the factor on their amounts, and the rank that counts as found."""
 
 Break = tuple[str, pl.DataFrame, set[str | None]]
 """Its name, the broken load, and the columns of which an alert must name one."""

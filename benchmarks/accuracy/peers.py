@@ -17,6 +17,7 @@ from benchmarks.accuracy.protocols import Task
 
 Floats = NDArray[np.float64]
 _DUMMIES = 50
+"""The commonest levels of a category. More would swamp the numbers in a distance."""
 
 
 @lru_cache(1)

@@ -1,4 +1,4 @@
-"""The three ways in which a labelled table becomes a task. Labels never leave this module in a frame."""
+"""The ways in which a labelled table becomes a task. A task's frames never hold its labels."""
 
 import re
 import zlib
@@ -14,9 +14,10 @@ from oddrow.detectors.auto.baselines import FEWEST_ROWS
 from oddrow.detectors.auto.grid import OPEN_ENDED
 
 GROUPS = ("mixed", "numeric", "oddbench")
-MOST_ROWS = 6000
-FEWEST_OUTLIERS = 20
+MOST_ROWS, FEWEST_OUTLIERS = 6000, 20
+"""A larger table is sampled to save time, but keeps enough outliers to measure a ranking by."""
 SWAPPED_SHARE = FLOOD_SHARE = 0.05
+"""Of the rows: those that get cells of others, and the copies of one outlier. Our choice."""
 _FAMILIES = {
     "network": "kdd|^http$|^smtp$|^Network",
     "thyroid": "[tT]hyroid",

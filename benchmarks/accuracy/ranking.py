@@ -18,6 +18,7 @@ from oddrow.detectors.auto.weighting import THRESHOLD
 from training.ranking import auroc_and_precision, cross_validated
 
 TOP = 0.02
+"""The share of rows that a person is taken to look at."""
 
 
 def measured(case: Case, method: str, scores: NDArray[np.float64]) -> dict[str, object]:

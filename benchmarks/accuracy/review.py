@@ -14,13 +14,14 @@ from benchmarks.accuracy.protocols import Task
 from oddrow.detectors.auto import fitting
 from training.ranking import cross_validated
 
-AT_A_TIME, MOST_ROWS = 10, 100
+AT_A_TIME, MOST_ROWS, PARTS = 10, 100, 5
+"""The rows that a person is taken to review in a round and in all, but no more than a fifth of a table."""
 Learner = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From the newest rows and their labels to new scores."""
 
 
 def found(labels: np.ndarray, scores: np.ndarray, learn: Learner | None = None) -> int:
-    budget, seen = min(MOST_ROWS, len(labels) // 5), np.zeros(len(labels), dtype=bool)
+    budget, seen = min(MOST_ROWS, len(labels) // PARTS), np.zeros(len(labels), dtype=bool)
     while left := budget - seen.sum():
         rows = np.argsort(np.where(seen, np.inf, -scores), kind="stable")[: min(AT_A_TIME, left)]
         seen[rows] = True

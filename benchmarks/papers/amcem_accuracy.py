@@ -54,6 +54,7 @@ REFERENCE = {
 }
 """The AUCs of a separate prototype of the same formulas."""
 TOLERANCES, ITB_TOLERANCES = (0.01, 0.06, 0.015, 0.02), (0.01, 0.06, 0.005, 0.005)
+"""How far below those each table's AUC may lie. They allow for the spread between seeds."""
 
 
 class Run(NamedTuple):

@@ -11,6 +11,7 @@ import polars as pl
 from benchmarks.papers.rivals.coded import Coded
 
 TRAINING_SHARE = 0.7
+"""The energy paper's split."""
 _KINDS = {"continuous": "number", "count": "count", "binary": "binary", "nominal": "category"}
 
 

@@ -12,6 +12,7 @@ from benchmarks.papers.rivals.coded import Coded, matches
 
 MOST_COMPONENTS = 5
 SHAPE_LIMITS = (1e-2, 1e4)
+"""Both are ours. The limits keep a component from collapsing onto one repeated score."""
 
 
 def bmm_ranking(table: Coded) -> np.ndarray:

@@ -10,6 +10,7 @@ BATCH = 2000
 
 
 def cnb(table: Coded, agreement: float = 0.5, nearest: int = 10) -> np.ndarray:
+    """Neighbours agree in this share of their columns. Both defaults are ours."""
     levels = table.discretised()
     reference = levels[: min(table.learned, MOST_REFERENCE_ROWS)]
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 BINS = 10
+"""As in oddrow's holoentropy, so that all methods for categories see the same table."""
 
 
 @dataclass(frozen=True)

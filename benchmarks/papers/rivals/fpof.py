@@ -8,6 +8,7 @@ from benchmarks.papers.rivals.coded import Coded, matches
 
 
 def fpof(table: Coded, support: float = 0.1, longest: int = 3) -> np.ndarray:
+    """Frequent itemsets have this share of the rows, and at most so many items. Both defaults are ours."""
     levels, least = table.discretised(), support * table.learned - 1e-9
     shares, frequent = np.zeros(len(table)), 0
     for size in range(1, longest + 1):

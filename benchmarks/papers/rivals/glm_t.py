@@ -12,10 +12,8 @@ from scipy.special import expit, logit
 
 from benchmarks.papers.rivals.coded import Coded
 
-RANK = 3
-FREEDOM = 4
-ERROR_SCALE = 0.5
-NOISE = 0.3
+RANK, FREEDOM, ERROR_SCALE, NOISE = 3, 4, 0.5, 0.3
+"""The length of u, the shape of eps, and a real's standard deviation. Like the step counts, they are ours."""
 
 
 class Latent(NamedTuple):

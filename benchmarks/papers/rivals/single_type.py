@@ -9,11 +9,11 @@ from sklearn.svm import OneClassSVM
 from benchmarks.papers.rivals.coded import Coded
 
 MOST_SVM_ROWS = 2000
-"""With nu = 0.7 most training rows are support vectors, so the cost is quadratic."""
+"""With the energy paper's nu = 0.7, most training rows are support vectors, so the cost is quadratic."""
 
 
 def gmm(table: Coded, seed: int, sizes: tuple[int, ...] = (1, 6, 11, 16, 21, 26)) -> np.ndarray:
-    """Negative log density under the Gaussian mixture of least BIC."""
+    """Negative log density under the Gaussian mixture of least BIC. The sizes are the energy paper's."""
     points = table.dummies()
     training = points[: table.learned]
     fits = [GaussianMixture(size, reg_covar=1e-3, random_state=seed).fit(training) for size in sizes]
