@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.papers import generated, metrics, tasks
 from benchmarks.papers.methods import PAPER_RBM, PAPER_RBM_ON_KDD, RIVALS, quantile_flags, rbm
@@ -45,12 +46,13 @@ def test_altered_copies_differ_from_some_row_in_every_cell(folder):
         assert (moved & (usual["kind"] != kind) & (usual["open"] != is_open)).any()
 
 
-def test_every_method_scores_every_row(folder):
-    problem, _ = tasks.with_altered_copies(folder, "toy", seed=0)
+def test_every_method_scores_every_row_and_beats_chance(folder):
+    problem, labels = tasks.with_altered_copies(folder, "toy", seed=0)
     for method in [*RIVALS.values(), rbm(PAPER_RBM), rbm(PAPER_RBM_ON_KDD)]:
         scores = method(problem)
         assert scores.shape == (220,)
         assert np.isfinite(scores).all()
+        assert roc_auc_score(labels, scores) > 0.5
         flagged = scores[:154][quantile_flags(problem, scores)[:154]]
         assert (flagged > flagged.min()).sum() <= 14 <= len(flagged)
 

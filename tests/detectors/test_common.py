@@ -23,6 +23,11 @@ def model(orders, method):
     return oddrow.fit(orders, method=method)
 
 
+@pytest.fixture(scope="module")
+def scanned(table_t, method):
+    return oddrow.scan(table_t, method, top=5)
+
+
 def scores(result):
     return result.rows["score"].to_numpy()
 
@@ -75,7 +80,7 @@ def test_a_row_scores_the_same_alone_in_any_batch_and_on_any_thread(model, order
     whole = model.score(orders, threads=1).rows
     for row in (0, 211, 540):
         assert model.score(orders[row]).rows.equals(whole[row])
-    # Two batches, each longer than the blocks that the detector scores at a time.
+    # Two batches, the first longer than the blocks that the detector scores at a time.
     monkeypatch.setattr(limits, "BATCH_ROWS", 20_000)
     many = model.score(pl.concat([orders] * 38), threads=2).rows
     assert many.equals(pl.concat([whole] * 38))
@@ -122,10 +127,10 @@ def test_scoring_accepts_no_rows(model, orders, quota):
     assert rows.schema == model.score(orders.head(1)).rows.schema
 
 
-def test_the_carrier_of_a_table_makes_no_difference(table_t, method, tmp_path):
+def test_the_carrier_of_a_table_makes_no_difference(table_t, method, scanned, tmp_path):
     table_t.write_csv(tmp_path / "t.csv")
     table_t.write_parquet(tmp_path / "t.parquet")
-    expected = oddrow.scan(table_t, method, top=5).rows
+    expected = scanned.rows
     for carrier in (tmp_path / "t.csv", tmp_path / "t.parquet", table_t.to_pandas(), table_t.to_arrow()):
         assert oddrow.scan(carrier, method, top=5).rows.select(expected.columns).equals(expected)
 
@@ -137,13 +142,11 @@ def test_columns_match_by_name(model, orders):
         model.score(orders.drop("amount"))
 
 
-def test_identifiers_and_ignored_columns_leave_the_scores_alone(table_t, method):
+def test_identifiers_and_ignored_columns_leave_the_scores_alone(table_t, method, scanned):
     more = table_t.with_row_index("row").with_columns(
         key=pl.format("K-{}", pl.col("row") + 10_000), noise=pl.col("amount").reverse()
     )
-    assert_array_equal(
-        scores(oddrow.scan(more, method, ignore=["noise"])), scores(oddrow.scan(table_t, method))
-    )
+    assert_array_equal(scores(oddrow.scan(more, method, ignore=["noise"])), scores(scanned))
 
 
 def test_nothing_changes_a_model_or_the_global_random_state(model, orders, table_t, method, tmp_path):

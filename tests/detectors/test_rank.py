@@ -112,6 +112,7 @@ def test_a_wrong_unit_price_ranks_first_among_thousands_of_products(sales, sales
 
 def test_the_reason_gives_the_usual_value_for_the_product_and_quantity(sales, sales_model, tmp_path):
     sales_model.save(tmp_path / "model")
+    assert "P1999" in sales["product"]
     assert b"P1999" not in (tmp_path / "model").read_bytes()
     wrong = sales[WRONG[:1]]
     [(product, _, value)] = wrong.rows()
