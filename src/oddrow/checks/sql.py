@@ -24,6 +24,7 @@ _LITERALS = {
 }
 """How each is given its type. Polars 1 makes `DATE '...'` a cast of text, which it has deprecated."""
 _LONGEST = 100_000
+"""Characters: room for a long list of allowed values, and a bound on what a model file can ask to parse."""
 
 
 def literal(value: object) -> str:
@@ -52,6 +53,17 @@ def compiled(sql: str) -> pl.Expr:
             f"it is not SQL ({first_line(error)}). "
             "Put text in single quotes, and a name with spaces in double ones."
         ) from None
+
+
+def columns_named(sql: str) -> list[str]:
+    """In the order in which they are written, which polars does not keep."""
+    tokens = [token for token, following in pairwise([*_TOKEN.findall(sql), ""]) if following != "("]
+
+    def place(name: str) -> int:
+        spellings = (name, quoted(name), f"`{name}`")
+        return next((at for at, token in enumerate(tokens) if token in spellings), len(tokens))
+
+    return sorted(dict.fromkeys(compiled(sql).meta.root_names()), key=place)
 
 
 def with_typed_dates(sql: str) -> str:

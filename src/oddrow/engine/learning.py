@@ -1,5 +1,6 @@
 """Learning a plan from a table of any size: a bounded sample, plus level counts from all of it."""
 
+import math
 from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple, cast
@@ -19,6 +20,7 @@ from oddrow.columns.movement import moving_columns
 from oddrow.columns.schema import Schema
 from oddrow.columns.timeline import time_column
 from oddrow.core.arrays import Floats
+from oddrow.core.display import counted
 from oddrow.core.errors import OddrowError
 from oddrow.core.threads import allowing, thread_count
 from oddrow.detectors import DEFAULT, DETECTORS, Detector
@@ -31,12 +33,13 @@ from oddrow.model.plan import Plan, Training
 from oddrow.settings import Settings
 
 FEWEST_ROWS = 10
+"""A judgement, set low so that toy tables run. A quarter of them leaves two rows for calibration."""
 _MOST_SAMPLE_CELLS = 8_000_000
-"""They take 64 MB once encoded."""
+"""At 8 bytes each, they take 64 MB once encoded."""
 _ROWS_TO_TRY = 10_000
-"""Of the sample, those on which the share of flagged rows is measured."""
+"""The sampled rows that are checked to estimate the flagged share. Near 1%, its standard error is 0.1%."""
 _CELLS_TO_TRY = 1_000_000
-"""In a wide table, that takes about a second."""
+"""Fewer rows are checked in a wide table. A judgement, which trades that precision for time."""
 
 
 class Survey(NamedTuple):
@@ -84,7 +87,7 @@ def _learn(source: Source, settings: Settings) -> Learned:
     schema, sample, table_rows = survey(source, settings)
     if table_rows < FEWEST_ROWS:
         raise OddrowError(
-            f"{source.name} has only {table_rows} row{'s' * (table_rows != 1)}: too few to learn what is "
+            f"{source.name} has only {counted(table_rows, 'row')}: too few to learn what is "
             f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
         )
     marked = read_verdicts(settings.verdicts, schema.names, source.note)
@@ -114,18 +117,14 @@ def _learn(source: Source, settings: Settings) -> Learned:
         method, kept, schema, scorer, calibration, checks, Training(table_rows, learned_rows, 0.0, "")
     )
     most = min(_ROWS_TO_TRY, _CELLS_TO_TRY // len(schema.columns))
-    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), -(-len(rows) // most))))
+    tried = BatchScorer(plan).check(rows.take(np.arange(0, len(rows), math.ceil(len(rows) / most))))
     if settings.focus or scorer.threshold() is not None:
-        # Findings and the focus reorder the detector's scores, so the reference moves as the rows' own do.
+        # Findings and the focus change the scores, so the reference for p-values is mapped to match, by rank.
         reference = at_same_rank(calibration.reference, np.sort(tried.rows.scores), np.sort(tried.scores))
         plan = replace(plan, calibration=structs.replace(calibration, reference=reference))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
     plan = replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow")))
-    return Learned(
-        with_verdict_files(plan, marked),
-        whole,
-        Sampled.of(schema, parsed, table_rows),
-    )
+    return Learned(with_verdict_files(plan, marked), whole, Sampled.of(schema, parsed, table_rows))
 
 
 def _detector(settings: Settings) -> Detector:

@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from oddrow.engine.marking import Marker
 
 SAMPLING, FITTING = 0x0DD_0001, 0x0DD_0002
-"""Streams of our own. With the bare seed, a table simulated from that seed would decide its own sample."""
+"""Arbitrary numbers that go with the user's seed, to give independent random streams. With the seed alone,
+the sample of a table that was simulated from the same seed would be correlated with its values."""
 FEWEST_SAMPLED = 2000
-"""A sample of a wide table has fewer rows, down to so many."""
+"""A wide table's sample shrinks to bound its cells, but not below this. A judgement: accuracy over memory."""
 MOST_SAMPLE_BYTES = 128 * 2**20
-"""A sample of long cells is halved until it fits."""
+"""A sample of long cells is halved until it fits. A judgement, which bounds memory at some cost in rows."""
 
 
 class Source(Protocol):
@@ -37,10 +38,11 @@ class Source(Protocol):
     def note(self, notice: str) -> None:
         """Tell the user."""
 
-    def tally(self, columns: list[str]) -> Tallies: ...
+    def tally(self, columns: list[str]) -> Tallies:
+        """How often each level of these columns occurs in the whole table."""
 
     def marks(self, marker: "Marker") -> Marks:
-        """Of every row, unscored."""
+        """The marks of every row, made without scoring it."""
 
 
 @contextmanager

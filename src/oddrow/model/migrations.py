@@ -1,4 +1,8 @@
-"""Turning a file of each older format into one of the next. They work on plain JSON and arrays alone."""
+"""Turning a file of each older format into one of the next. They work on plain JSON and arrays alone.
+
+The numbers here are frozen with their formats. They restate how the older one scored, or fill in what the
+newer one added, and must not follow later changes to the code that learns.
+"""
 
 import math
 from collections.abc import Callable
@@ -38,7 +42,7 @@ def _from_format_1(document: Document) -> Document:
 
 
 def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """The same rank: one sum over cells that counts only above its median, the groups, and what is beyond."""
+    """Format 1's ranking score, as a weighted sum of format 2's views. Its cells count above their median."""
     conditionals, added = scorer["conditionals"], {}
     marginal, conditional, contrast, relation, level_contrast = arrays[scorer["cell_weights"]]
     for target, (grid, tree) in enumerate(zip(conditionals["grids"], conditionals["trees"], strict=True)):
@@ -59,7 +63,7 @@ def _rank_as_views(scorer: dict[str, Any], arrays: Arrays) -> tuple[dict[str, An
         "below": np.array([0.0, *others]),
         "above": np.array([1.0, *others]),
     }
-    # So distant a knee leaves every view linear.
+    # No view reaches this knee, so all stay linear.
     squeeze = {"knee": 1e9, "midpoint": 8 + scorer["group_median"], "width": 8.0}
     migrated = {
         "features": scorer["features"],

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from msgspec import structs, to_builtins
+
 from oddrow.columns import privacy
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
@@ -12,7 +14,7 @@ from oddrow.columns.schema import Schema
 from oddrow.core.alerts import AlertCheck
 from oddrow.core.display import inert
 from oddrow.core.findings import Cause
-from oddrow.settings import Settings
+from oddrow.settings import FIT, Settings
 
 _MOST_LEVELS_LISTED = 12
 
@@ -21,7 +23,7 @@ def starting_config(schema: Schema, settings: Settings) -> str:
     """As it stands it changes nothing: it holds the settings that were given, and the rest as comments."""
     given = {
         name: value
-        for name, value in settings.given("Learning", "Checking", "Reading", "Notation").items()
+        for name, value in settings.given(*FIT).items()
         if name not in ("types", "columns") and isinstance(value, str | int | tuple)
     }
     examples = {
@@ -43,6 +45,10 @@ def starting_config(schema: Schema, settings: Settings) -> str:
     ]
     for column in schema:
         lines += ["", f"[columns.{_key(column.name)}]", *_column(column, settings)]
+    for name in dict.fromkeys(settings.ignore):  # An ignored column can still have rules.
+        own = structs.replace(settings.column(name), type=settings.kinds.get(name))
+        if fields := [f"{key} = {_toml(value)}" for key, value in to_builtins(own).items()]:
+            lines += ["", f"[columns.{_key(name)}]", *fields]
     return "\n".join(lines) + "\n"
 
 

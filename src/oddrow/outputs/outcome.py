@@ -27,11 +27,13 @@ from oddrow.model.plan import Plan
 from oddrow.tables import Table
 
 ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
-_SEPARATE = [
+_LARGEST_STAKE = 1e100
+"""Above any real amount, and small enough that a sum of them cannot overflow."""
+_LISTED_SEPARATELY = [
     cause.value
     for cause in (Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.UNEXPECTED, Cause.COMBINATION)
 ]
-"""The causes that name no slip."""
+"""Causes that name no particular slip, so that one row cannot stand for the rest of its group."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,13 @@ class Outcome:
         """What was assumed, skipped or worth a warning."""
         notices, summary, quota = list(self.table.notices), self.summary, self.run.quota
         if quota.top is not None and summary.flagged < quota.most(summary.rows):
+            bound, verdicts = "this method's upper bound on the number of outliers", self.plan.verdicts
+            why = f"that is {bound}"
+            if verdicts is not None and len(verdicts.fine):
+                is_bounded = self.plan.scorer.floor() > -np.inf
+                why = "the others are marked fine" + f", or are beyond {bound}" * is_bounded
             notices.append(
-                f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: that is this "
-                "method's upper bound on the number of outliers."
+                f"Only {summary.flagged:,} of the {quota.top:,} rows asked for are flagged: {why}."
             )
         if self.entities is not None and len(self.entities) == MOST_ENTITIES:
             notices.append(
@@ -110,8 +116,8 @@ class Outcome:
     def headline(self) -> list[str]:
         rows, flagged = self.summary.rows, self.summary.flagged
         return [
-            f"{self.table.name}: {rows:,} row{'s' * (rows != 1)}, {self.plan.schema.summary()}",
-            ", ".join(filter(None, [f"{flagged:,} row{'s' * (flagged != 1)} flagged", self.verdicts])),
+            f"{self.table.name}: {counted(rows, 'row')}, {self.plan.schema.summary()}",
+            ", ".join(filter(None, [f"{counted(flagged, 'row')} flagged", self.verdicts])),
         ]
 
     def highest(self) -> pl.DataFrame:
@@ -146,18 +152,20 @@ class Outcome:
             return rows.head(min(top or ROWS_SHOWN, _MOST_ROWS_SHOWN)).with_columns(
                 rows=pl.col("is_outlier").cast(pl.Int64)
             )
-        # The first row of each group, and if there is room, more of those whose rows are each a story.
-        turn = pl.int_range(pl.len()).over("group")
+        # The first row of each group, and if there is room, further rows where the cause names no slip.
+        rank_in_group = pl.int_range(pl.len()).over("group")
         rows = (
             rows.filter("is_outlier")
             .unique(["group", "reason"], keep="first", maintain_order=True)
-            .with_columns(turn=turn)
-            .filter((pl.col("turn") == 0) | pl.col("cause").is_in(_SEPARATE))
+            .with_columns(rank_in_group=rank_in_group)
+            .filter((pl.col("rank_in_group") == 0) | pl.col("cause").is_in(_LISTED_SEPARATELY))
         )
-        rows = rows.sort("turn", "place").head(ROWS_SHOWN).sort("place")
+        rows = rows.sort("rank_in_group", "place").head(ROWS_SHOWN).sort("place")
         in_group = pl.col("group").replace_strict(self.summary.groups, return_dtype=pl.Int64)
         return rows.with_columns(
-            rows=pl.when(pl.col("turn") == 0).then(in_group - pl.len().over("group") + 1).otherwise(1)
+            rows=pl.when(pl.col("rank_in_group") == 0)
+            .then(in_group - pl.len().over("group") + 1)
+            .otherwise(1)
         )
 
     def as_dict(self, failed: bool = False) -> dict[str, Any]:
@@ -198,4 +206,4 @@ def stakes(plan: Plan, amount: str, cells: pa.RecordBatch) -> Floats:
     """Each row's amount without its sign, and 0 where it has none."""
     column = cast(Number, plan.schema[amount])
     own = Cells.of(cells[amount]).without(column.missing)
-    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=1e100))
+    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=_LARGEST_STAKE))

@@ -6,11 +6,14 @@ from typing import ClassVar, NamedTuple
 
 from oddrow.checks.wording import Wording, contrasted, percent
 from oddrow.columns.number import Number
+from oddrow.core.display import counted
 from oddrow.engine.scoring import Described
 
 _LEVELS_DRAWN = 5
 _FARTHEST = 2.5
 """How many widths of the usual range away a value may be before the axis is broken."""
+_SMALLEST_FACTOR, _LARGEST_FACTOR = 5, 1e9
+"""Between these a value is also given as a multiple of the median. All these limits are for legibility."""
 
 
 class Bar(NamedTuple):
@@ -62,7 +65,7 @@ def figure(cell: Described, wording: Wording) -> Figure:
             return Pair(drawing.label if measured else cell.text, cell.statement.expected)
         levels = dict(enumerate([*about.counts, 0]))
         return drawing.shares("All the rows that were learned from", levels, sum(levels.values()), 0)
-    caption = f"{peers.rows:,} comparable row{'s' * (peers.rows != 1)}{' in a sample' * wording.sampled}"
+    caption = counted(peers.rows, "comparable row") + " in a sample" * wording.sampled
     if about.discrete:
         own = {} if peers.alike is None or math.isnan(drawing.value) else {int(drawing.value): peers.alike}
         levels = {int(code): rows for code, rows in peers.levels} | own
@@ -97,7 +100,7 @@ class _Drawing:
             bars.append(_share(self.label, levels[int(self.value)], rows, own=True))
         elif not math.isnan(self.value):
             most = min([rows - blanks - sum(levels.values()), *levels.values()])
-            bars.append(Bar(self.label, 0, "at most " * (most > 0) + _rows(most), own=True))
+            bars.append(Bar(self.label, 0, "at most " * (most > 0) + counted(most, "row"), own=True))
         usual = bars[0].label if bars else ""
         return Bars(
             caption, [b._replace(label=contrasted(b.label, usual if b.own else self.label)) for b in bars]
@@ -109,6 +112,7 @@ class _Drawing:
         ranks, value = [quantile / 4 for quantile in quantiles], self.value / 4
         span, gap = ranks[-1] - ranks[0], None
         if max(value - ranks[-1], ranks[0] - value) / _FARTHEST > span:
+            # The usual range gets 0.6 of the width at one end, and the value is at the other.
             start, own, gap = (0, 1.0, 0.8) if value > ranks[-1] else (0.4, 0.0, 0.2)
             places = [start + 0.6 * ((rank - ranks[0]) / span if span else 0.5) for rank in ranks]
         else:
@@ -118,11 +122,11 @@ class _Drawing:
         return Box(caption, places, middle, own, self.label + self._multiple(median), gap)
 
     def _multiple(self, median: float) -> str:
-        """A factor such as 100 or 1,000 is how a wrong unit or a lost decimal mark gives itself away."""
+        """A factor such as 100 or 1,000 points to a wrong unit or a lost decimal mark."""
         if not isinstance(self.column, Number) or min(self.value, median) <= 0:
             return ""
         factor = max(self.value / median, median / self.value)
-        if not 5 <= factor < 1e9:
+        if not _SMALLEST_FACTOR <= factor < _LARGEST_FACTOR:
             return ""
         rounded = f"{float(f'{factor:.2g}'):,.0f}"
         return f" ({rounded} times the median)" if self.value > median else f" (1/{rounded} of the median)"
@@ -130,8 +134,4 @@ class _Drawing:
 
 def _share(label: str, rows: int, among: int, own: bool = False) -> Bar:
     few = rows < max(10, among / 100)
-    return Bar(label, rows, _rows(rows) if few else percent(rows, among), own)
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return Bar(label, rows, counted(rows, "row") if few else percent(rows, among), own)

@@ -7,9 +7,11 @@ from markupsafe import Markup, escape
 from rapidfuzz.distance import OSA, Hamming, Levenshtein
 
 from oddrow.checks.wording import clipped, contrasted, label
-from oddrow.core.display import inert, isolated
+from oddrow.core.display import counted, inert, isolated
 
 _LONGEST_TEXT = 400
+_LEAST_SIMILARITY, _LONGEST_COMPARED = 0.5, 2000
+"""Underlining helps only where most of two texts agrees. Comparing them takes time that is quadratic."""
 
 
 @cache
@@ -30,7 +32,7 @@ def templates() -> Environment:
         against=_against,
         in_full=lambda text: escape(inert(text)),
         commas="{:,}".format,
-        counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        counted=counted,
         css=lambda share: f"{100 * share:.4g}%",
         confidence=lambda share: "100%" if share == 1 else f"{max(1, min(round(100 * share), 99))}%",
         money=lambda amount: f"{amount:,.2f}" if not amount or 0.1 <= abs(amount) < 1e15 else f"{amount:.3g}",
@@ -48,13 +50,14 @@ def _printed(value: object) -> object:
 
 
 def _sentence(text: str) -> Markup:
-    """Our words and the user's values, in the order in which they were written."""
+    """Escaped text, with right-to-left phrases isolated so that the browser does not reorder them."""
     return Markup(isolated(inert(clipped(text, _LONGEST_TEXT)), Markup("<bdi>{}</bdi>").format, escape))
 
 
 def _against(text: str, other: str | None, longest: int = _LONGEST_TEXT) -> Markup:
     """A cell, underlined where it differs from another that is mostly the same."""
-    if not other or Levenshtein.normalized_similarity(text[:2000], other[:2000]) < 0.5:
+    starts = text[:_LONGEST_COMPARED], (other or "")[:_LONGEST_COMPARED]
+    if not other or Levenshtein.normalized_similarity(*starts) < _LEAST_SIMILARITY:
         return escape(inert(contrasted(text, other or "", longest)))
     text, other = contrasted(text, other, longest), contrasted(other, text, longest)
     # Two characters that changed places are both underlined.
