@@ -15,7 +15,7 @@ from oddrow.checks.cells.judge import packed
 from training import judges
 from training.examples import Examples, examples_of
 
-_SIMULATED = 160
+_SIMULATED = 240
 
 
 def gathered(folder: Path, seed: int) -> list[Examples]:

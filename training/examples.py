@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from oddrow.checks.cells.check import ROWS_FOR_RATES
-from oddrow.checks.cells.measuring import Measured, measure, suspects
+from oddrow.checks.cells.measuring import Measured, measure
 from oddrow.checks.cells.repairs import Trials, try_repairs
+from oddrow.checks.cells.screening import suspects
 from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.cells import Cells

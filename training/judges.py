@@ -26,6 +26,7 @@ _SHORT_TABLE = 500
 """Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
 _SETTINGS = {
     "dense": 0.25,
+    "habits": 0.25,
     "careless": 0.5,
     "minority": 0.5,
     "credits": 0.5,
@@ -58,10 +59,14 @@ _RISING = (
     "blame", "blame lead",
     "length over by", "spike", "spike over natural ones",
     "near matched", "near isolation", "crowded rare",
-    "share past prediction",
+    "share past prediction", "level gap", "marginal level gap", "relation distance undone",
 )  # fmt: skip
 _FALLING = (
     "dependants' exceptions",
+    "dependants' clumping",
+    "dependants' dissent",
+    "near surprise",
+    "near contrast",
     "dependency exceptions",
     "crowded common",
     "near edit share",
@@ -139,7 +144,9 @@ def fit(examples: list[Examples], seed: int) -> Judges:
         _with_rates(each, own, unseen[fold]) for each, own, fold in zip(examples, words, folds, strict=True)
     ]
     cells, doubted = stacked(parts), np.concatenate(words) > _CLEARED
-    weights = lesson.weights * trusted * np.where(lesson.labels, _OWN_ODDS, 1)
+    # No real table has a habit in most of its columns, so such tables say nothing about rates.
+    realistic = lesson.of_tables([each.setting != "habits" for each in examples])
+    weights = lesson.weights * trusted * realistic * np.where(lesson.labels, _OWN_ODDS, 1)
     habit = boosted(
         cells, lesson.labels[doubted], weights[doubted], cells["first word"], cells.names,
         num_trees=60, learning_rate=0.15, max_depth=3, feature_fraction=0.6, lambda_l2=20, seed=seed,

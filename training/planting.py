@@ -57,10 +57,10 @@ class Planter:
                     if self._apply(self._slip(column, only, 1000), column, row, self._seed()):
                         break
 
-    def habit(self, share: float, rows: np.ndarray) -> None:
+    def habit(self, share: float, rows: np.ndarray, only: Column | None = None) -> None:
         """One column, wrong in one way in many rows. An unknown is often unknown in further columns too."""
         for _ in range(10):
-            column, seed = self._column(), self._seed()
+            column, seed = only or self._column(), self._seed()
             slip = self._slip(column, slips.HABITS, 3)
             # What is unknown is seldom so at random.
             leaning = slip in slips.FILLERS and self.rng.random() < 0.4
@@ -71,7 +71,9 @@ class Planter:
                 chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
             if sum(self._apply(slip, column, row, seed) for row in chosen.tolist()):
                 break
-        while slip in (slips.zero, slips.number_filler, slips.nines) and self.rng.random() < 0.45:
+        while (
+            not only and slip in (slips.zero, slips.number_filler, slips.nines) and self.rng.random() < 0.45
+        ):
             if isinstance(other := self._column(), Number):
                 for row in chosen[self.rng.random(len(chosen)) < self.rng.uniform(0.4, 1.3)].tolist():
                     self._apply(slip, other, row, seed)

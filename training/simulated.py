@@ -9,6 +9,9 @@ from numpy.random import Generator
 
 Columns = list[np.ndarray]
 
+_DRESSES = ("${}", "{} EUR", "{}%", "{} kg", "{} days", "{} items", "{} minutes", "{} visitors")
+"""Research tables seldom write a unit in the cell, but spreadsheets do."""
+
 
 class Simulation:
     def __init__(self, rng: Generator) -> None:
@@ -21,12 +24,13 @@ class Simulation:
         kinds: dict[Callable[[], list[str]], float] = {
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
-            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8,
+            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
         # Rules between a few columns are what real tables show too seldom, so most tables begin with one.
-        first = self._one_of([self.allowed_pairs, self.allowed_pairs, self.invoice_lines, list])()
+        rules = [self.allowed_pairs, self.allowed_pairs, self.invoice_lines, self.markets, self.ledger, list]
+        first = self._one_of(rules)()
         columns = [
             np.array(cells) for cells in [*first, *(list(kinds)[kind]() for kind in drawn[len(first) :])]
         ]
@@ -39,6 +43,18 @@ class Simulation:
 
     def invoice_lines(self) -> list[list[str]]:
         return [self.amount(), self._one_of([self.amount, self.count])(), self.formula()]
+
+    def markets(self) -> list[list[str]]:
+        """An amount is ordinary only for its own unit, which may follow from another column."""
+        markets = self._skewed(self.rng.integers(2, 8))
+        units = self.rng.permutation(markets.max() + 1) % self.rng.integers(2, 6)
+        sizes = 10 ** self.rng.uniform(0.5, 4, units.max() + 1)[units[markets]]
+        amounts = sizes * self.rng.lognormal(0, self.rng.uniform(0.2, 0.9), self.rows)
+        return [self._named(markets), self._named(units[markets]), self._written(amounts, 2)]
+
+    def ledger(self) -> list[list[str]]:
+        issuers = self._issuers()
+        return [self._named(issuers), self.reference(issuers), self.payment()]
 
     def category(self) -> list[str]:
         return self._named(self._skewed(round(np.exp(self.rng.uniform(np.log(2), np.log(80))))))
@@ -86,6 +102,30 @@ class Simulation:
             amounts * (self.rng.random(self.rows) < self._one_of([1, 1, 1, 1, 0.6, 0.1])),
             self._one_of([2, 2, 0]),
         )
+
+    def payment(self) -> list[str]:
+        """Over many powers of ten. Large ones are often round, and some are paid again and again."""
+        spread = self.rng.uniform(1.2, 2.2)
+        sizes = spread * self.rng.standard_t(self.rng.uniform(8, 30), self.rows) + self._effect(1)
+        amounts = 10 ** self.rng.uniform(1.5, 3) * np.exp(sizes)
+        step = 10 ** np.floor(np.log10(amounts) - self.rng.integers(2, size=self.rows))
+        agreed = self.rng.random(self.rows) < self.rng.uniform(0.2, 1) * np.clip(sizes / spread / 3, 0.1, 1)
+        amounts = np.where(agreed & (step >= 1), np.round(amounts / step) * step, amounts)
+        for row in self.rng.permutation(np.flatnonzero(agreed))[: self.rows // 100]:
+            amounts[self.rng.integers(self.rows, size=self.rng.integers(12))] = amounts[row]
+        return self._written(np.maximum(amounts, 0.01), 2)
+
+    def reference(self, issuers: np.ndarray | None = None) -> list[str]:
+        """Numbers that many issuers give out, each in a form of its own and now and then in another."""
+        issuers = self._issuers() if issuers is None else issuers
+        pieces = ["", "", "", "", "A", "AA", "AAA-", "#", "9-", "99 ", "A99", "/9999", "-9", " AAAA"]
+        forms = [
+            self._one_of(pieces) + "9" * self.rng.binomial(16, self.rng.beta(4, 5)) + self._one_of(pieces)
+            for _ in range(issuers.max() + 1)
+        ]
+        other = self.rng.random(self.rows) < self.rng.uniform(0.002, 0.03)
+        chosen = np.where(other, self.rng.integers(len(forms), size=self.rows), issuers)
+        return [self._filled(forms[place] or "9") for place in chosen]
 
     def count(self) -> list[str]:
         return self._written(
@@ -156,11 +196,17 @@ class Simulation:
             place = self.rng.integers(1, len(forms[0]))
             chosen[self.rng.random(self.rows) < self.rng.uniform(0.01, 0.06)] = len(forms)
             forms.append(forms[0][:place] + ("9" if forms[0][place - 1] == "A" else "A") + forms[0][place:])
-        signs = {"A": "ABCDEFGHJKLMNPRSTUVWXY", "9": "123456789"}
-        return ["".join(self._one_of(signs.get(sign, sign)) for sign in forms[place]) for place in chosen]
+        return [self._filled(forms[place]) for place in chosen]
 
-    def _skewed(self, size: int) -> np.ndarray:
-        shares = 1 / np.arange(1, size + 1) ** self.rng.uniform(0, 2)
+    def _issuers(self) -> np.ndarray:
+        return self._skewed(round(np.exp(self.rng.uniform(np.log(30), np.log(600)))), 0.8)
+
+    def _filled(self, form: str) -> str:
+        signs = {"A": "ABCDEFGHJKLMNPRSTUVWXY", "9": "123456789"}
+        return "".join(self._one_of(signs.get(sign, sign)) for sign in form)
+
+    def _skewed(self, size: int, least: float = 0) -> np.ndarray:
+        shares = 1 / np.arange(1, size + 1) ** self.rng.uniform(least, 2)
         return self.rng.choice(size, self.rows, p=shares / shares.sum())
 
     def _effect(self, spread: float) -> np.ndarray | float:
@@ -177,7 +223,8 @@ class Simulation:
 
     def _written(self, values: np.ndarray, decimals: int) -> list[str]:
         self.numbers.append(values.round(decimals))
-        return [f"{value + 0.0:.{decimals}f}" for value in self.numbers[-1]]
+        dress = self._one_of(_DRESSES) if self.rng.random() < 0.2 else "{}"
+        return [dress.format(f"{value + 0.0:.{decimals}f}") for value in self.numbers[-1]]
 
     def _dated(self, days: np.ndarray) -> list[str]:
         self.days.append(days)

@@ -24,13 +24,15 @@ from training.slips import CONTRADICTIONS, STRANGERS, TYPING
 
 REAL = (
     "untouched", "scattered", "habit", "scattered", "scattered", "habit", "habit", "dense", "careless",
-    "minority", "minority", "credits", "new rows", "small",
+    "minority", "minority", "credits", "new rows", "small", "habits", "habits", "habits", "habits",
+    "minority",
 )  # fmt: skip
 SIMULATED = (
     "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "strangers", "habit",
-    "minority", "small",
+    "minority", "small", "habits",
 )  # fmt: skip
-"""What each table is made into. The mix is the judge's prior: how often cells are slips."""
+"""What each table is made into. The mix is the judge's prior: how often cells are slips.
+A habit is one example however many rows it has, so "habits" gives most columns one each."""
 WHOLE = 3
 """The first settings take all of a table. The others take parts, so that it is not learned by heart."""
 _USUAL_ROWS, _LONG_ROWS = 3000, 50_000
@@ -104,6 +106,10 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
     elif setting == "bad join":
         planter.contradict(share(0.002, 0.04), rows)
         planter.scatter(share(0.001, 0.02), rows, CONTRADICTIONS)
+    elif setting == "habits":
+        for column in planter.schema:
+            if planter.rng.random() < 0.6:
+                planter.habit(share(0.005, 0.08), rows, column)
     elif setting == "habit" or (setting in ("new rows", "small") and planter.rng.random() < 0.35):
         for _ in range(planter.rng.choice([1, 1, 2])):
             planter.habit(share(0.005, 0.08), rows)

@@ -107,9 +107,9 @@ def test_a_wrong_declaration_is_refused(options, message):
         ("city", "Windheok", "Windhoek", "may be a typo"),
         ("paid", "vielleicht", "(ja|nein) or (ja|nein)", "a new value"),
         ("contact", "mail;pigeon", "one of the known options", '"pigeon" is a new option'),
-        ("postcode", "B123-4", "the shape A999 999AA", "others have the shape"),
-        ("email", "user.example.com", "the shape name@domain", "others have the shape"),
-        ("card", "4111", "the shape 9{16}", "others have the shape"),
+        ("postcode", "B123-4", "the shape A999 999AA", "3 digits, a space, 3 digits, then 2 letters"),
+        ("email", "user.example.com", "the shape name@domain", "others are e-mail addresses"),
+        ("card", "4111", "the shape 9{16}", "others have 16 digits"),
         ("comment", "please call " * 400 + "me", r"\d+ to \d+", "the length of comment"),
     ],
 )

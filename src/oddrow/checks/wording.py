@@ -9,7 +9,7 @@ from rapidfuzz.distance import Prefix
 
 from oddrow.columns.base import Column, Complaint
 from oddrow.columns.blanks import means_blank
-from oddrow.columns.category import HIDDEN, Category
+from oddrow.columns.category import HIDDEN
 from oddrow.columns.schema import Schema
 from oddrow.columns.text import Text
 from oddrow.core.findings import Cause, Finding
@@ -120,9 +120,7 @@ class Wording:
 
     def misfit(self, column: Column, text: str, complaint: Complaint) -> Statement:
         shown = "blank" if complaint.cause is Cause.BLANK else f'"{clipped(text)}"'
-        shaped = complaint.cause is Cause.FORM and isinstance(column, Category | Text) and column.shape
-        grounds = complaint.words + shape_key(shaped or "")
-        return Statement(complaint.expected, f"{column.name} is {shown}", grounds)
+        return Statement(complaint.expected, f"{column.name} is {shown}", complaint.words)
 
     def cell(self, finding: Finding, value: float, row: RowText, peers: Peers | None, odd: bool) -> Statement:
         column, part = self.schema.parts[finding.feature]

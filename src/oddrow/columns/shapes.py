@@ -17,6 +17,7 @@ from oddrow.core.findings import Cause
 EMAIL = "name@domain"
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
 _CLASSES = {"9": r"\d", "A": r"\pL", "X": r"[\pL\d]", _MORE: "+"}
+_NAMES = {"9": ("digit", "digits"), "A": ("letter", "letters"), "X": ("letter or digit", "letters or digits")}
 
 # These numbers are judgements. None is fitted.
 _LONGEST = 100
@@ -84,7 +85,23 @@ def _allowing_more_digits(shape: str, sample: Sample, text: pl.Series) -> str:
 
 
 def wrong_shape(shape: str | None) -> Complaint:
-    return Complaint(Cause.FORM, f"the shape {shape}", f"others have the shape {shape}")
+    words = "others are e-mail addresses" if shape == EMAIL else f"others have {_in_words(shape or '')}"
+    return Complaint(Cause.FORM, f"the shape {shape}", words)
+
+
+def _in_words(shape: str) -> str:
+    """Such as: a letter, "-", then 5 or more digits."""
+    if len(shape) == 2 and shape[1] == _MORE:
+        return f"only {_NAMES[shape[0]][1]}"
+    parts = []
+    for run, sign, more in re.findall(rf"(([9AX])\2*|[^9AX]+)({_MORE}?)", shape):
+        if not sign:
+            parts.append("a space" if run == " " else f'"{run}"')
+        elif len(run) == 1 and not more:
+            parts.append(f"a {_NAMES[sign][0]}")
+        else:
+            parts.append(f"{len(run)}{' or more' * bool(more)} {_NAMES[sign][1]}")
+    return ", then ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def has_shape(text: pl.Series, shape: str) -> Bools:

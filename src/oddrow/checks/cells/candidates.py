@@ -26,6 +26,7 @@ from oddrow.columns.number import Number
 from oddrow.core.arrays import Floats
 from oddrow.core.findings import Cause
 from oddrow.detectors.auto.blaming import Blamer
+from oddrow.detectors.auto.grid import Bins
 
 SORTS = (
     "filler", "scale", "sign", "year", "day and month", "case or spaces", "encoding", "typo", "cut", "swap",
@@ -48,8 +49,14 @@ CAUSES = {
 """The other sorts find the true value from the rest of the row, and name no slip."""
 
 _LOOKALIKES = str.maketrans("OoIl|SB", "0011158")
-_NEAR_LEVELS = 3
+_NEAR_LEVELS = _NUMBERS = 3
+"""The nearest levels, and the numbers likeliest among comparable rows, that are tried. Trials are slow."""
 _LONGEST_DIGITS = 9
+"""Longer numbers are computed, not typed."""
+_POWERS = (-1, 1, -2, 2, -3, 3, -4, 4, -5, -6, 6)
+"""Of ten, the commonest slips first."""
+_YEARS = 12
+"""The most that are tried for one date."""
 _EPOCH = date(1970, 1, 1)
 
 Candidate = tuple[str, str]
@@ -103,9 +110,15 @@ class Proposer:
             yield from _unreadable_numbers(text, cast(Number, column).unit)
         else:
             low, high = spread.plausible
-            for sort, number in _numbers(value):
-                if low <= number <= high:
-                    yield sort, column.write(number, text)
+            numbers = [(sort, number) for sort, number in _numbers(value) if low <= number <= high]
+            if len(numbers) > _NUMBERS:
+                feature, conditionals = self.scene.feature(column), self.scene.conditionals
+                codes = cast(Bins, conditionals.grids[feature]).edges.searchsorted(
+                    [n for _, n in numbers], "right"
+                )
+                surprise = conditionals.trees[feature].surprise[self.scene.nodes[feature][row], codes]
+                numbers = [numbers[place] for place in surprise.argsort(kind="stable")[:_NUMBERS].tolist()]
+            yield from ((sort, column.write(number, text)) for sort, number in numbers)
 
     def _near(self, column: Column, text: str) -> Iterator[Candidate]:
         if not isinstance(column, Category):
@@ -147,7 +160,7 @@ def _numbers(value: float) -> Iterator[tuple[str, float]]:
     if not 0 < abs(value) < 1e300:
         return
     yield "sign", -value
-    for power in (-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 6):
+    for power in _POWERS:
         yield "scale", float(f"{value * 10.0**power:.14g}")
     digits = np.format_float_positional(value, trim="-")
     if len(digits) <= _LONGEST_DIGITS:
@@ -188,7 +201,7 @@ def _dates(column: Datetime, days: float, text: str, spread: Spread) -> Iterator
         ]
         for sort, change in [
             ("day and month", {"day": day.month, "month": day.day}),
-            *(("year", {"year": year}) for year in years[:12]),
+            *(("year", {"year": year}) for year in years[:_YEARS]),
         ]:
             with suppress(ValueError):
                 yield sort, column.write(days + (day.replace(**change) - day).days, text)

@@ -1,6 +1,5 @@
 """The check itself: screen the cells, measure them, judge them, and name the slips."""
 
-import math
 from collections.abc import Iterator
 from typing import Self, cast, get_args
 
@@ -10,13 +9,14 @@ from oddrow.checks.base import Check, Rows
 from oddrow.checks.cells.diagnosis import diagnosed
 from oddrow.checks.cells.floor import FLOOR, Floor
 from oddrow.checks.cells.judge import Judges, probability, trained
-from oddrow.checks.cells.measuring import Measured, measure, suspects
+from oddrow.checks.cells.measuring import Measured, measure
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
+from oddrow.checks.cells.screening import Screen, idle_screens, suspects
 from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.checks.cells.witnesses.companions import WAYS
-from oddrow.checks.cells.witnesses.context import SUSPECT
+from oddrow.checks.cells.witnesses.context import SUSPECT, WIDEST, width_penalty
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
@@ -26,6 +26,7 @@ from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
 
 ROWS_FOR_RATES = 6000
+"""A habit in 0.5% of rows, the rarest that is planted, has 30 cells in so many."""
 _CELLS_AT_A_TIME = 2_000_000
 """It bounds the memory that measurements take."""
 
@@ -34,11 +35,13 @@ class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
     rates: Rates | None
+    muted: list[Screen]
+    cleanness: float
+    """What the log odds of every cell lose, because a long table has shown few slips."""
     floor: Floor = FLOOR
     distance_weight: float = 0.5
     """Trees cannot tell far from very far, so log odds also rise with the log distance past the last bin."""
-    widest: int = 30
-    """The most columns of a training table. In a wider one, a row's chance of a slip is spread thinner."""
+    widest: int = WIDEST
     least_log_odds: float = -4.0
     """A cell with less, under one chance in fifty, leaves its row to be ranked by the detector."""
     cells_pooled: int = 3
@@ -57,8 +60,15 @@ class Slips(Check, frozen=True):
         if len(scene) > ROWS_FOR_RATES:
             scene = scene.take(np.arange(ROWS_FOR_RATES) * len(scene) // ROWS_FOR_RATES)
         cells = measure(witnesses, suspects(witnesses, scene))
-        rates = Rates.of(cells, judges.first_word(cells), len(scene), len(scene.schema.columns))
-        return cls(witnesses=witnesses, judges=judges, rates=rates)
+        log_odds = judges.first_word(cells)
+        rates = Rates.of(cells, log_odds, len(scene), len(scene.schema.columns))
+        return cls(
+            witnesses=witnesses,
+            judges=judges,
+            rates=rates,
+            muted=idle_screens(witnesses, scene, cells, log_odds),
+            cleanness=rates.cleanness(len(sample)),
+        )
 
     def validate(self, schema: Schema, scorer: Scorer) -> None:
         if not isinstance(scorer, AutoScorer):
@@ -82,8 +92,10 @@ class Slips(Check, frozen=True):
 
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
-        cells, log_odds = self._judged(measure(self.witnesses, suspects(self.witnesses, scene)))
-        log_odds -= math.log(max(len(rows.schema.columns) / self.widest, 1))
+        cells, log_odds = self._judged(
+            measure(self.witnesses, suspects(self.witnesses, scene, {*self.muted}))
+        )
+        log_odds -= width_penalty(len(rows.schema.columns), self.widest)
         kept = log_odds > self.least_log_odds
         doubted = cells.take(kept)
         if rows.focus:
@@ -100,7 +112,11 @@ class Slips(Check, frozen=True):
         first, plain = self.judges.first_word(cells), self.floor.holds_for(cells)
         doubted = plain | (first > self.judges.cleared)
         cells, first, plain = cells.take(doubted), first[doubted], plain[doubted]
-        log_odds = first + self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
+        log_odds = (
+            first
+            - self.cleanness
+            + self.distance_weight * np.log1p(np.nan_to_num(cells["past the last bin"]))
+        )
         if self.rates and self.judges.habit:
             log_odds += self.judges.habit.log_odds(cells.beside(self.rates.measure(cells, first)))
         return cells, np.maximum(self._pooled(log_odds, cells), np.where(plain, self.floor.log_odds, -np.inf))

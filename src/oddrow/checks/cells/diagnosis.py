@@ -15,6 +15,7 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.repairs import Trials, compared, try_repairs
 from oddrow.checks.cells.scene import Scene, runs
 from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.companions import FIRST_FORM
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.numerals import spell
@@ -24,7 +25,10 @@ from oddrow.core.findings import Cause, Findings
 LIKELY = 0.5
 _GROUP = 0.8
 """Twice the share of rows that slips are ever planted in."""
+_RARE_FORM = math.log(0.02)
+"""A code is ill-formed if under so many of its column's rows have its form. A judgement."""
 _LONGEST_FILLER = 40
+"""The characters of it that the name of its group shows."""
 
 
 class Repair(NamedTuple):
@@ -36,6 +40,8 @@ class Repair(NamedTuple):
     """That the suggestion is the true value or, without one, that the cell is a filler."""
     from_row: bool = False
     """The rest of the row determines the suggestion."""
+    same_form: bool = False
+    """The suggestion has the same runs of letters, digits and marks as the cell."""
     given: float = math.nan
     meant: float = math.nan
     """The cell and the suggestion, in a column of numbers."""
@@ -86,9 +92,7 @@ def diagnosed(
                 repair.suggestion,
                 _variant(cause, text, repair),
             )
-            if _may_change(
-                column, cause, repair, cells["misfit"][cell] > 0, cells["companion precision"][cell]
-            ):
+            if _may_change(column, cause, repair, cells, cell):
                 found["certainty"][cell] = confidence[cell] * repair.chance
     return found
 
@@ -110,17 +114,21 @@ def _plain_causes(scene: Scene, cells: Measured, features: Ints, expected: Float
     return causes
 
 
-def _may_change(column: Column, cause: Cause, repair: Repair, misfit: bool, marked: float) -> bool:
+def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, cell: int) -> bool:
     """An identifier is never changed to one that is merely near it, and a well-formed one not at all.
 
-    Nor is a cell whose row has a label that is `marked`, nearly always, by cells that stand apart like it.
-    Those may be a group of their own, such as a region with its own codes.
+    Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
+    be a group of their own, as a region with its own codes is.
     """
     if repair.suggestion is None:
         return cause is Cause.FILLER
-    if marked >= _GROUP and cause is not Cause.FILLER:
+    mended_in_form = repair.same_form and cells["apart"][cell] == FIRST_FORM
+    if cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER and not mended_in_form:
         return False
-    return not column.identifies or cause is Cause.SPELLING or (repair.from_row and misfit)
+    if not column.identifies or cause is Cause.SPELLING:
+        return True
+    ill_formed = not repair.same_form and cells["runs share"][cell] < _RARE_FORM
+    return repair.from_row and bool(cells["misfit"][cell] or ill_formed)
 
 
 def strongest_signs(cells: Measured) -> list[str]:
@@ -165,7 +173,8 @@ def _repairs(trials: Trials, chances: Floats) -> Iterator[Repair]:
         best, given = max(places, key=chances.__getitem__, default=None), float(trials.numbers[cell])
         if best is not None and chances[best] / total > LIKELY:
             from_row, meant = "dependency" in trials.sorts[best], float(trials.repaired_numbers[best])
-            yield Repair(cause, trials.texts[best], chances[best] / total, from_row, given, meant)
+            same_form = trials.before["runs share"][best] == trials.after["runs share"][best]
+            yield Repair(cause, trials.texts[best], chances[best] / total, from_row, same_form, given, meant)
         else:
             yield Repair(cause, None, filler, given=given)
 

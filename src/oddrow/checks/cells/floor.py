@@ -36,10 +36,10 @@ class Floor(msgspec.Struct, frozen=True):
 FLOOR = Floor(
     0.5,
     (
-        # A number's evidence is three times what any but one in 500 of the column's cells have.
-        _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY},
-        # So is a date's, whatever its row holds.
-        _DATE | {"marginal evidence": (25, _ANY), "column evidence 0.002": _TIDY},
+        # A number's evidence is three times what any but one in 500 of the column's cells have, and a power
+        # of ten or a sign would take away nine tenths of it.
+        _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY,
+                                  "evidence undone": (2, _ANY)},
         # It is far from an exact sum or product that 97% of the rows keep.
         _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
                         "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},
@@ -47,11 +47,11 @@ FLOOR = Floor(
         _DATE | {"order larger": (1, 1), "order exceptions": (-_ANY, math.log(0.005)),
                  "order broken": (3, _ANY), "other marginal evidence": (0, SUSPECT)},
         # One of a dozen levels that another category foretells is five times too rare among 200 like rows,
-        # most of which have one other level.
+        # most of which have one other level, and twenty times rarer there than the rarest usual one.
         _LEVEL | _MOST_BLAMED | {"distinct": (0, math.log1p(12)), "split by level": (1, 1),
                                  "tree gain": (0.2, _ANY), "evidence": (SUSPECT, _ANY),
                                  "absence": (math.log(5), _ANY), "node rows": (math.log(200), _ANY),
-                                 "node impurity": (-_ANY, math.log(0.5))},
+                                 "node impurity": (-_ANY, math.log(0.5)), "level gap": (math.log(20), _ANY)},
     ),
 )  # fmt: skip
 """They are flagged, after all that the trees are surer of."""

@@ -1,4 +1,4 @@
-"""Finding the cells worth a look, and measuring them with the witnesses."""
+"""Measuring cells with the witnesses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddrow.checks.cells.scene import Scene, Selection
+from oddrow.checks.cells.scene import Selection
 from oddrow.checks.cells.witnesses.base import Witness
-from oddrow.checks.cells.witnesses.orders import Orders
-from oddrow.columns.base import Measure
 from oddrow.core.arrays import Bools, Ints
 
 
@@ -41,21 +39,6 @@ class Measured:
 
     def by_name(self) -> dict[str, NDArray[np.float32]]:
         return {name: self[name] for name in self.names}
-
-
-def suspects(witnesses: Sequence[Witness], scene: Scene) -> Selection:
-    """The cells that pass any witness's screen."""
-    chosen = np.zeros((len(scene.schema.columns), len(scene)), dtype=bool)
-    for place, (column, own) in enumerate(zip(scene.schema.by_name, chosen, strict=True)):
-        moved = scene.moved(column)
-        for witness in witnesses:
-            if (passed := witness.suspects(scene, column)) is not None:
-                # Only its order to another column says anything about a value that has moved on.
-                own |= passed if moved is np.False_ or isinstance(witness, Orders) else passed & ~moved
-        if isinstance(column, Measure) and column.markers:
-            # A marker is a level of its column, however seldom the rest of its row goes with it.
-            own &= ~np.isnan(scene.values(column)) | scene.blank[place] | scene.misfit[place]
-    return Selection(scene, *np.divmod(np.flatnonzero(chosen), len(scene)))
 
 
 def measure(witnesses: Sequence[Witness], cells: Selection) -> Measured:

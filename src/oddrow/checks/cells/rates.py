@@ -3,6 +3,8 @@
 Errors come in habits: a doubtful cell is likelier a slip beside many sure ones that stand apart in its way.
 """
 
+import math
+
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +18,9 @@ _CLEANEST = 0.01
 """The share of rows with a slip in a usual table. A lone slip is not doubted for being in a cleaner one."""
 _FEW_ROWS = 100
 """As if a table had so many clean rows more, so that one slip does not make a short table a dirty one."""
+_USUAL_RATE, _USUAL_ROWS = 0.005, 10_000
+"""About the share of rows with a sure slip that the judge is trained to expect. That expectation counts as
+much as so many of a table's own rows, since few training tables are longer."""
 
 
 class Rates(msgspec.Struct, frozen=True, eq=False):
@@ -28,6 +33,11 @@ class Rates(msgspec.Struct, frozen=True, eq=False):
         places = cells.columns * WAYS + cells["way"].astype(np.int64)
         sums = [np.bincount(places, probability(log_odds) ** power, width * WAYS) for power in range(3)]
         return cls(rows, np.reshape(sums, (3, width, WAYS)).astype(np.float64))
+
+    def cleanness(self, rows: int) -> float:
+        """The log of how many times rarer slips are than the judge expects, in a table of so many rows."""
+        slips = (self.sums[2].sum() + 1) / self.rows * rows
+        return max(math.log(_USUAL_RATE * (rows + _USUAL_ROWS) / (slips + _USUAL_RATE * _USUAL_ROWS)), 0.0)
 
     def measure(self, cells: Measured, log_odds: Floats) -> dict[str, ArrayLike]:
         """The cell's own part is taken out of each sum. Squared chances count the slips, so that many faint

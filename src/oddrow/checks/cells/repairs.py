@@ -72,13 +72,13 @@ def try_repairs(witnesses: Sequence[Witness], scene: Scene, slips: Measured, sus
         _numbers(repaired),
         sorts,
         slips.take(cells),
-        measure(witnesses, repaired),
+        measure([witness for witness in witnesses if witness.tries_repairs], repaired),
     )
 
 
 def compared(trials: Trials, judges: Judges) -> Measured:
     """Each candidate's measurements, and how it fares against the others for its slip."""
-    after, cells, doubt = trials.after, trials.cells, judges.first_word(trials.after)
+    after, cells, doubt = trials.after, trials.cells, judges.screen.log_odds(trials.after)
     cost = np.nansum([after[name] for name in ("surprise", "relation surprise", "outvoted")], axis=0)
     cost -= np.nansum([after["as few decimals"], after["as many decimals"]], axis=0)
     blank = np.array([not text for text in trials.texts], dtype=bool)

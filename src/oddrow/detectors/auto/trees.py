@@ -83,10 +83,26 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     def absence(self) -> Table:
         """log(expected / actual rows) of each code if the node were like the table: the most on its path."""
         expected = np.outer(self.rows, np.maximum(self.counts[0] - 1, 0) / self.rows[0])
-        absence = np.log((expected + _PRIOR) / (np.maximum(self.counts - 1, 0) + _PRIOR)).astype(np.float32)
+        absence = np.log((expected + _PRIOR) / (np.maximum(self.counts - 1, 0) + _PRIOR))
+        return self._most_on_path(absence.astype(np.float32))
+
+    @cached_property
+    def level_gaps(self) -> Table:
+        """Of each code, the widest step in log rows between it and the commonest: the most on its path.
+
+        Levels that are merely rare thin out step by step. Slips lie far below the last real level.
+        """
+        order = np.argsort(-self.counts, axis=1, kind="stable")
+        ranked = np.log(np.maximum(np.take_along_axis(self.counts, order, axis=1), 1))
+        steps = -np.diff(ranked, axis=1, prepend=ranked[:, :1])
+        gaps = np.empty(self.counts.shape, np.float32)
+        np.put_along_axis(gaps, order, np.maximum.accumulate(steps, axis=1), axis=1)
+        return self._most_on_path(gaps)
+
+    def _most_on_path(self, table: Table) -> Table:
         for node, parent in enumerate(self.branches.nodes[1:, PARENT].tolist(), 1):
-            absence[node] = np.maximum(absence[node], absence[parent])
-        return absence
+            table[node] = np.maximum(table[node], table[parent])
+        return table
 
     @cached_property
     def strays(self) -> Floats:

@@ -1,7 +1,7 @@
 """What a witness is, and the counting that several of them do."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -29,6 +29,15 @@ class Witness(
     Counts leave out one row with the cell's own value. So a cell measures the same whether or not it was
     learned from, and cannot vouch for itself.
     """
+
+    tries_repairs: ClassVar[bool] = True
+    """Whether it also measures each candidate for a slip's true value. The slowest do not."""
+    dispensable: ClassVar[bool] = False
+    """Whether its screen may be muted, since the trees' evidence also shows the gross cases."""
+
+    @classmethod
+    def name(cls) -> str:
+        return cls.__name__.lower()
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:

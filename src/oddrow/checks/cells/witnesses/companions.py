@@ -31,6 +31,8 @@ _SEARCHED_CELLS = 500_000
 
 
 class Companions(Witness, frozen=True):
+    tries_repairs = False
+
     bulks: dict[str, tuple[float, float]]
     forms: dict[str, Floats]
     common: dict[str, int]

@@ -1,5 +1,6 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -10,15 +11,26 @@ from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness
 from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
 from oddrow.columns.base import Column
+from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats
 from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
 """Evidence that about one legitimate cell in a hundred has."""
+WIDEST = 30
+"""The most columns of a training table."""
+_FAINT, _ABSENT = 1.0, math.log(4)
+"""A level with so much less evidence is a suspect too, if comparable rows have it four times too seldom."""
 _TAILS = (0.1, 0.03, 0.01, 0.002)
+"""The shares of a column's cells whose least evidence tells how ragged it is."""
 
 Table = NDArray[np.float32]
+
+
+def width_penalty(columns: int, widest: int) -> float:
+    """The nats by which each cell is less likely a slip where a row's chance is spread over more columns."""
+    return math.log(max(columns / widest, 1))
 
 
 class Context(Witness, frozen=True):
@@ -39,10 +51,13 @@ class Context(Witness, frozen=True):
             raise ValueError("a column's evidence is not all there")
 
     def suspects(self, scene: Scene, column: Column) -> Bools:
-        place = scene.place(column)
-        return np.asarray(
-            np.maximum(scene.shared(evidence_by_column)[place], scene.shared(_marginal)[place]) > SUSPECT
-        )
+        place, least = scene.place(column), SUSPECT + width_penalty(len(scene.schema.columns), WIDEST)
+        suspect = np.maximum(scene.shared(evidence_by_column)[place], scene.shared(_marginal)[place]) > least
+        if isinstance(column, Category) and (feature := scene.feature(column)) >= 0:
+            tree, codes = scene.conditionals.trees[feature], scene.coded.codes[feature]
+            faint = np.flatnonzero((scene.shared(_evidence)[feature] > least - _FAINT) & ~suspect)
+            suspect[faint] = tree.absence[scene.nodes[feature][faint], codes[faint]] > _ABSENT
+        return np.asarray(suspect)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows
@@ -87,6 +102,8 @@ class Context(Witness, frozen=True):
 
 class Blame(Witness, frozen=True):
     """How much of its row's oddness goes when the cell gets its expected value."""
+
+    tries_repairs = False
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:

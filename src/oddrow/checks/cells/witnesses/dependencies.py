@@ -23,7 +23,7 @@ _FEWEST_VOTES = 10
 _WEAKEST = 0.6
 """The least share of the errors in guessing a column's commonest value that a determinant must remove."""
 _STRONG = 0.8
-"""From this strength, an outvoted cell and the one that outvotes it are worth a look for that alone."""
+"""From this strength, an outvoted cell is worth a look for that alone."""
 BLANK = -1e308
 """Stands for a missing value, which equals itself here."""
 
@@ -56,6 +56,8 @@ class Dependency(msgspec.Struct, frozen=True, eq=False):
 
 
 class Dependencies(Witness, frozen=True):
+    dispensable = True
+
     groups: dict[str, Groups]
     found: list[Dependency]
 
@@ -125,12 +127,12 @@ class Dependencies(Witness, frozen=True):
         return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
 
     def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        strong = [each for each in self.of(column) if each.strength > _STRONG] + self.led_by(column)
+        strong = [each for each in self.of(column) if each.strength > _STRONG]
         return np.any([self.outvoted(scene, each) for each in strong], axis=0) if strong else None
 
     def measure(self, cells: Selection) -> Testimony:
         scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))
-        (broken, led), fewest = np.zeros((2, len(cells))), np.full(len(cells), np.nan)
+        (broken, led), as_determinant = np.zeros((2, len(cells))), np.full((3, len(cells)), np.nan)
         for column, own in cells.by_column:
             rows = cells.rows[own]
             for slot, each in enumerate(self.of(column)[:_DETERMINANTS]):
@@ -142,10 +144,16 @@ class Dependencies(Witness, frozen=True):
                 )
                 votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
             for each in self.led_by(column):
-                breaks = self.outvoted(scene, each)[rows]
-                broken[own] += breaks
-                fewest[own] = np.fmin(fewest[own], np.where(breaks, each.exceptions, np.nan))
                 led[own] += 1
+                if len(at := own.start + np.flatnonzero(self.outvoted(scene, each)[rows])):
+                    groups = self.group(scene, each)[cells.rows[at]]
+                    size = self.groups[each.determinant].rows[groups]
+                    dissent = log_share(np.maximum(size - each.agreeing[groups] - 1, 0), size)
+                    broken[at] += 1
+                    for line, least in zip(
+                        as_determinant, (each.exceptions, each.clumping, dissent), strict=True
+                    ):
+                        line[at] = np.fmin(line[at], least)
         size, agreeing, outvoted, strength, exceptions, clumping = votes
         supported = (agreeing > 0) & (outvoted == 0)
         size, agreeing = size - 1, agreeing - supported
@@ -158,7 +166,9 @@ class Dependencies(Witness, frozen=True):
             "determinants": (strength > 0).sum(axis=0),
             "dependants broken": broken,
             "dependants": led,
-            "dependants' exceptions": fewest,
+            "dependants' exceptions": as_determinant[0],
+            "dependants' clumping": as_determinant[1],
+            "dependants' dissent": as_determinant[2],
             "row outvoted": scene.shared(_outvoted_cells, self)[cells.rows],
         }  # fmt: skip
         which = np.flatnonzero(against.max(axis=0) > 0)

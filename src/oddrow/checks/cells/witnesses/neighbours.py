@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
@@ -44,7 +45,8 @@ class Near(NamedTuple):
     length_change: float = np.nan
     prefix: float = np.nan
     """`ratio`, for the commonest level that begins with the value."""
-    level: str | None = None
+    code: float = np.nan
+    """That level's place among the column's."""
 
 
 class Vocabulary:
@@ -56,6 +58,7 @@ class Vocabulary:
         self.targets = [level for level, rows in list(self.counts.items())[:MOST_TARGETS] if rows > 1]
         self._rows = np.array([self.counts[level] for level in self.targets])
         self._lengths = np.array([len(level) for level in self.targets])
+        self._codes = {level: code for code, level in enumerate(column.levels)}
         self._known: dict[str, Near] = {}
 
     def near(self, values: Sequence[str | None]) -> list[Near]:
@@ -99,7 +102,7 @@ class Vocabulary:
                 re.sub(r"\d+", "0", value) == re.sub(r"\d+", "0", level),
                 len(value) - len(level),
                 prefix,
-                level,
+                self._codes[level],
             )
 
 
@@ -167,27 +170,37 @@ class Neighbours(Witness, frozen=True):
                 "level elsewhere": np.log1p(elsewhere),
             }
             if isinstance(column, Category) and column.name in self.crowding:
-                near = np.array([each[:-1] for each in self.vocabulary(column).near(levels)], float).T
+                *near, codes = np.array(self.vocabulary(column).near(levels), float).T
                 measured |= {
                     f"near {n.replace('_', ' ')}": each for n, each in zip(Near._fields, near, strict=False)
                 }
+                yield which, _in_its_place(cells.scene, column, cells.rows[which], distinct.spread(codes))
                 crowding = ("crowded common", "crowded rare", "crowded rows")
                 yield which, dict(zip(crowding, self.crowding[column.name], strict=True))
             yield which, {name: distinct.spread(each) for name, each in measured.items()}
 
+    @cached_property
+    def _rows_by_level(self) -> dict[str, list[tuple[int, str]]]:
+        return {}
+
     def _owners(self, schema: Schema) -> dict[str, list[tuple[int, str]]]:
         """For each level, its rows in the two categories that have most of it."""
-        if "owners" not in self.__dict__:
+        if not self._rows_by_level:
             owners: dict[str, list[tuple[int, str]]] = {}
-            for column in schema.by_name:
-                for level, rows in (
-                    self.vocabulary(column).counts.items() if isinstance(column, Category) else ()
-                ):
+            for column in (column for column in schema.by_name if isinstance(column, Category)):
+                for level, rows in self.vocabulary(column).counts.items():
                     owners.setdefault(level, []).append((rows, column.name))
-            self.__dict__["owners"] = {
-                level: sorted(each, reverse=True)[:2] for level, each in owners.items()
-            }
-        return cast(dict[str, list[tuple[int, str]]], self.__dict__["owners"])
+            self._rows_by_level.update({level: sorted(each)[:-3:-1] for level, each in owners.items()})
+        return self._rows_by_level
+
+
+def _in_its_place(scene: Scene, column: Category, rows: Ints, codes: Floats) -> dict[str, ArrayLike]:
+    """How well the near levels would fit the rows. NaN where there is none, or the tree pools it."""
+    tree = scene.conditionals.trees[scene.feature(column)]
+    known = codes < tree.counts.shape[1] - 2
+    own = np.where(known, codes, 0).astype(np.int64)
+    surprise = np.where(known, tree.surprise[scene.nodes[scene.feature(column)][rows], own], np.nan)
+    return {"near surprise": surprise, "near contrast": surprise - tree.surprise[0, own]}
 
 
 def _is_plain(level: str) -> bool:

@@ -21,7 +21,7 @@ _APART = ("node gap", "node gap share", "node reach")
 def in_trees(scene: Scene, which: Ints, features: Ints, rows: Ints) -> Testimony:
     """Of the cells `which` of a selection, sorted by their features."""
     counted, binned = np.empty((12, len(rows))), np.full((10, len(rows)), np.nan)
-    values = scene.parsed.encoded.values[features, rows]
+    values, gaps = scene.parsed.encoded.values[features, rows], np.full((2, len(rows)), np.nan)
     for feature, own in runs(features):
         tree, grid = scene.conditionals.trees[feature], scene.conditionals.grids[feature]
         nodes, codes = scene.nodes[feature][rows[own]], scene.coded.codes[feature][rows[own]]
@@ -51,6 +51,8 @@ def in_trees(scene: Scene, which: Ints, features: Ints, rows: Ints) -> Testimony
                 grid.beyond(values[own]),
             )
             binned[7:, own] = apart_in_node(tree.counts, grid, nodes, codes)
+        else:
+            gaps[:, own] = tree.level_gaps.take([at, codes])
     (
         evidence,
         marginal,
@@ -78,6 +80,8 @@ def in_trees(scene: Scene, which: Ints, features: Ints, rows: Ints) -> Testimony
         "node share of code": np.log(np.maximum(alike - 0.5, 0.5) / np.maximum(root_alike, 1)),
         "split by level": by_level,
         "tree gain": gain,
+        "level gap": gaps[0],
+        "marginal level gap": gaps[1],
     }  # fmt: skip
     binned[:, np.isnan(values)] = np.nan
     negated, rescaled, least, low, median, high, beyond, *apart = binned
@@ -98,7 +102,7 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
     """Of the cells whose first feature is a relation's target or one of its terms."""
     scene, relations = cells.scene, cells.scene.conditionals.relations
     selected = {scene.feature(column): own for column, own in cells.by_column}
-    as_term, as_target = np.full((2, len(cells)), np.nan), np.full((8, len(cells)), np.nan)
+    as_term, as_target = np.full((2, len(cells)), np.nan), np.full((10, len(cells)), np.nan)
     for place, relation in enumerate(relations):
         target, residuals = len(scene.schema.features) + place, scene.coded.residuals[place]
         for own in (selected[term] for term in relation.terms.tolist() if term in selected):
@@ -112,11 +116,15 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
             )
             nodes, codes = scene.nodes[target][rows], scene.coded.codes[target][rows]
             low, _, median, _, high = tree.quantiles[nodes].T
-            distance = np.abs(residuals[rows] - median) / np.maximum(high - low, relation.finest)
+            errors, spread = residuals[rows] - median, np.maximum(high - low, relation.finest)
+            distance, values = np.abs(errors) / spread, cells.values[run]
+            changes = np.log(_FACTORS[1:]) if relation.logged[0] else (_FACTORS - 1) * values
+            undone = np.abs(errors + changes).min(axis=0) / spread
             as_target[:3, run] = evidence[target][rows], tree.surprise[nodes, codes], np.log1p(distance)
             as_target[3, run] = relation.tight
-            as_target[4, run] = _share_past_prediction(scene, relation, rows, residuals[rows] - median)
-            as_target[5:, run] = apart_in_node(tree.counts, grid, nodes, codes)
+            as_target[4, run] = _share_past_prediction(scene, relation, rows, errors)
+            as_target[5:7, run] = np.log1p(undone), np.log1p(distance) - np.log1p(undone)
+            as_target[7:, run] = apart_in_node(tree.counts, grid, nodes, codes)
     as_target[0, np.isnan(as_target[2])] = np.nan
     names = (
         "relation evidence",
@@ -124,12 +132,14 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
         "relation distance",
         "relation tight",
         "share past prediction",
+        "relation distance left",
+        "relation distance undone",
         "term evidence",
         "least term evidence",
     )
     yield (
         slice(None),
-        {**dict(zip(names, [*as_target[:5], *as_term], strict=True)), **_named("relation ", as_target[5:])},
+        {**dict(zip(names, [*as_target[:7], *as_term], strict=True)), **_named("relation ", as_target[7:])},
     )
 
 

@@ -45,6 +45,8 @@ class Spreads(NamedTuple):
 
 
 class Numbers(Witness, frozen=True):
+    dispensable = True
+
     columns: dict[str, Spread]
 
     @classmethod

@@ -36,6 +36,8 @@ class Order(msgspec.Struct, frozen=True, eq=False):
 
 
 class Orders(Witness, frozen=True):
+    dispensable = True
+
     found: list[Order]
 
     @classmethod
