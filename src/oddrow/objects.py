@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,6 +50,7 @@ _EXPLANATION = {
     "surprise": pl.Float64,
     "reason": pl.String,
 }
+_NOTHING = (pl.DataFrame(schema=ROWS), NO_FINDINGS, NO_CHANGES)
 
 
 def warn(notices: Iterable[str], stacklevel: int) -> None:
@@ -139,16 +141,23 @@ class Result:
 
     def __init__(self, model: Model, run: Run, source: object) -> None:
         parts: list[tuple[pl.DataFrame, ...]] = []
-        self._outcome = Outcome(
-            run, run.execute([lambda each: parts.append((each.rows, each.findings, each.changes))])
-        )
-        nothing = (pl.DataFrame(schema=ROWS), NO_FINDINGS, NO_CHANGES)
-        self.rows, self.findings, self._changes = map(pl.concat, zip(*parts or [nothing], strict=True))
-        self.findings = pl.concat([self.findings, *self._outcome.repeat_findings()])
-        self._model, self.notices = model, list(map(in_python, self._outcome.notices))
+        steps = run.steps([lambda each: parts.append((each.rows, each.findings, each.changes))])
+        head = list(islice(steps, 2))
+        # A lone row has no repeats, so the work across rows can wait until something needs it.
+        lone = sum(len(step.scored.rows) for step in head) == 1 and not run.quota.given
+        self._model, self._run, self._steps = model, run, head if lone else chain(head, steps)
+        repeats = [] if lone else list(self._outcome.repeat_findings())
+        self.rows, findings, self._changes = map(pl.concat, zip(*parts or [_NOTHING], strict=True))
+        self.findings = pl.concat([findings, *repeats])
+        notices = run.source.table.notices if lone else self._outcome.notices
+        self.notices = list(map(in_python, notices))
         self._source, pandas = source, sys.modules.get("pandas")
         self._index: Any = source.index if pandas and isinstance(source, pandas.DataFrame) else None
-        warn(self._outcome.notices, stacklevel=3)
+        warn(notices, stacklevel=3)
+
+    @cached_property
+    def _outcome(self) -> Outcome:
+        return Outcome(self._run, self._run.summary_of(self._steps))
 
     @cached_property
     def model(self) -> Model:

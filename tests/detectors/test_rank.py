@@ -45,7 +45,7 @@ def sales_model(sales):
 def test_the_sums_add_each_cells_surprise_in_its_node_and_in_its_column(fitted):
     scorer, rows, views = fitted
     coded = scorer.conditionals.code(rows)
-    cells = list(zip(scorer.conditionals.trees, scorer.conditionals.reached(coded), coded.codes, strict=True))
+    cells = list(zip(scorer.conditionals.trees, coded.nodes, coded.codes, strict=True))
     in_node = np.array([tree.surprise[nodes, codes] for tree, nodes, codes in cells[:6]])
     in_column = np.array([tree.surprise[0, codes] for tree, _, codes in cells[:6]])
     contrast = np.log1p(np.exp(2 * (in_node - in_column - 1.5))) / 2

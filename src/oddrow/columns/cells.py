@@ -61,6 +61,8 @@ class Cells:
     def distinct(self) -> "Cells":
         """The same rows, with each value once, in order of first appearance."""
         rows = self.values if self.index is None else self.values.gather(self.index)
+        if len(rows) == 1:  # One row is scored often, and in a hurry.
+            return Cells(rows, np.zeros(1, np.int32))
         encoded = rows.rechunk().to_arrow().dictionary_encode(null_encoding="encode")
         return Cells(_series(encoded.dictionary), _series(encoded.indices).to_numpy())
 

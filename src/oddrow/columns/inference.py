@@ -1,5 +1,6 @@
 """Deciding how each column is read: from a sample and the settings, and again for a later table."""
 
+import operator
 from collections.abc import Collection, Iterator, Mapping
 
 import pyarrow as pa
@@ -29,6 +30,8 @@ _ROWS_TO_REQUIRE, _ROWS_FOR_A_BLANK = 200, 2000
 A judgement: laxer, and the blanks of optional columns become findings.
 """
 _STRINGS = (pa.string(), pa.large_string())
+_TYPED = (pa.int64(), pa.float64())
+"""Numbers of these types have no notation to check."""
 
 
 class _DistinctCells(Mapping[str, Cells]):
@@ -141,18 +144,19 @@ def for_new_rows(schema: Schema, head: pa.RecordBatch, settings: Settings) -> Sc
     """The schema for a later table that starts with `head`. Kinds and levels stay as they are."""
     missing = {name: _missing_codes(name, settings) for name in schema.names}
     table = _DistinctCells(head, missing, only_text=True)
+    types = dict(zip(head.schema.names, head.schema.types, strict=True))
     notation = Notation(settings.decimal, settings.date_order)
 
     def adapted(column: Column) -> Column:
         column = _with_settings(column, settings)
+        if isinstance(column, Number) and not notation.decimal and types[column.name] in _TYPED:
+            return column
         return column.for_new_rows(Sample(column.name, table, len(head), notation))
 
-    return Schema(
-        tuple(map(adapted, schema.columns)),
-        tuple(map(adapted, schema.unmodelled)),
-        schema.time,
-        schema.moving,
-    )
+    columns, unmodelled = (tuple(map(adapted, each)) for each in (schema.columns, schema.unmodelled))
+    # An unchanged schema keeps what it has worked out.
+    same = all(map(operator.is_, (*columns, *unmodelled), (*schema.columns, *schema.unmodelled)))
+    return schema if same else Schema(columns, unmodelled, schema.time, schema.moving)
 
 
 def _missing_codes(name: str, settings: Settings) -> tuple[str, ...]:

@@ -1,9 +1,10 @@
 """Running the engine on one machine: a table as a source, and scoring it as a stream."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -101,6 +102,11 @@ class LocalSource:
         return store
 
 
+class Step(NamedTuple):
+    scored: Scored
+    marks: Callable[[], pl.DataFrame]
+
+
 @dataclass(frozen=True)
 class Run:
     """One table against one plan."""
@@ -125,33 +131,47 @@ class Run:
 
     def execute(self, sinks: Sequence[Sink] = ()) -> Summary:
         """Score the table, and hand each batch to the sinks, in the table's order."""
-        source, cut, plan = self.source, self.cut(), self.scorer.plan
-        marker = Marker.of(plan.schema, plan.settings, source)
+        return self.summary_of(self.steps(sinks))
 
-        def scored(item: tuple[int, Batch]) -> tuple[Scored, pl.DataFrame]:
+    def steps(self, sinks: Sequence[Sink]) -> Iterator[Step]:
+        """Each batch in turn, once the sinks have had it."""
+        source, cut, marker = self.source, self.cut(), self._marker
+
+        def step(item: tuple[int, Batch]) -> Step:
             (first, batch), checked = item, self._checked(item)
             rows, findings = self.scorer.results(checked, cut, first)
-            flagged = rows["is_outlier"].to_numpy()
-            marks = marker.marks(batch.cells, checked.rows.parsed, first, checked.findings, flagged)
             places = pl.DataFrame({} if batch.lines is None else {"line": batch.lines})
             if batch.file is not None:
                 places = places.select(pl.lit(batch.file).alias("file"), pl.all())
             findings, changes = (
                 _located(each, places, first) for each in (findings, self.scorer.changes(checked, first))
             )
-            each = Scored(batch, first, pl.DataFrame([*places, *rows]), findings, changes)
-            return each, located(marks, batch.file, batch.lines)
+            scored = Scored(batch, first, pl.DataFrame([*places, *rows]), findings, changes)
 
-        summary = Summary(self.scorer.plan.calibration.threshold)
+            def marks() -> pl.DataFrame:
+                flagged = rows["is_outlier"].to_numpy()
+                made = marker.marks(batch.cells, checked.rows.parsed, first, checked.findings, flagged)
+                return located(made, batch.file, batch.lines)
+
+            # Those of a lone row may never be asked for. All others are made here, on a worker's thread.
+            made = marks() if len(batch) > 1 else None
+            return Step(scored, marks if made is None else lambda: made)
+
+        batches = numbered(read(source.table, None, source.progress, "scoring"))
+        for each in in_parallel(step, batches, source.threads):
+            for sink in sinks:
+                sink(each.scored)
+            yield each
+
+    def summary_of(self, steps: Iterable[Step]) -> Summary:
+        source, plan = self.source, self.scorer.plan
+        summary = Summary(plan.calibration.threshold)
         store, reservoir = Store(source.threads), Reservoir(sample_size(plan.schema), plan.settings.seed or 0)
-        for each, marks in in_parallel(
-            scored, numbered(read(source.table, None, source.progress, "scoring")), source.threads
-        ):
-            for sink in (summary.add, *sinks):
-                sink(each)
-            store.add(marks)
+        for scored, marks in steps:
+            summary.add(scored)
+            store.add(marks())
             if self.sample is None:
-                reservoir.add(each.batch.cells.select(plan.schema.names))
+                reservoir.add(scored.batch.cells.select(plan.schema.names))
 
         rows = summary.rows
 
@@ -160,7 +180,7 @@ class Run:
 
         source.progress("comparing", None)
         summary.store = store
-        summary.across = Across(plan, marker, store, source.columns, rows, draw, self.new_rows)
+        summary.across = Across(plan, self._marker, store, source.columns, rows, draw, self.new_rows)
         return summary
 
     def scores(self) -> Iterator[Floats]:
@@ -178,6 +198,10 @@ class Run:
         floor = self.learned[1] if self.learned else plan.scorer.floor()
         return quota.cut(self.scores(), rows, max(floor, plan.floor))
 
+    @cached_property
+    def _marker(self) -> Marker:
+        return Marker.of(self.scorer.plan.schema, self.scorer.plan.settings, self.source)
+
     def _checked(self, item: tuple[int, Batch]) -> Checked:
         first, batch = item
         return self.scorer.score(
@@ -186,7 +210,8 @@ class Run:
 
 
 def with_null_lines(findings: pl.DataFrame) -> pl.DataFrame:
-    return findings.select("row", pl.lit(None, pl.Int64).alias("line"), pl.exclude("row"))
+    row, *others = findings.get_columns()
+    return pl.DataFrame([row, row.clear(len(row)).alias("line"), *others])
 
 
 def _located(findings: pl.DataFrame, places: pl.DataFrame, first: int) -> pl.DataFrame:

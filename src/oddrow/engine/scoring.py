@@ -1,5 +1,6 @@
 """From a batch of cells to its findings, scores and flags. Every front scores through here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -55,6 +56,8 @@ CHANGES = pl.Schema(
         "confidence": pl.Float64,
     }
 )
+_NO_FINDINGS, _NO_CHANGES = pl.DataFrame(schema=FINDINGS), pl.DataFrame(schema=CHANGES)
+_NO_WORDS = pl.DataFrame(schema=ROWS).select("column", "expected", "reason").clear(1)
 SURE = 0.9
 """A cell is changed only if, nine times in ten, it is a slip and the change undoes it. A judgement: a wrong
 change costs more than a slip that is left, and still flagged."""
@@ -175,7 +178,7 @@ class BatchScorer:
             (row[0].finding.column, row[0].statement.expected, checked.with_remark(place, self.reason(row)))
             for place, row in zip(flagged.tolist(), described, strict=True)
         ]
-        words = pl.DataFrame([(None,) * 3, *said], dict(list(ROWS.items())[3:]), orient="row")
+        words = pl.concat([_NO_WORDS, _frame(said, _NO_WORDS)]) if said else _NO_WORDS
         rows = pl.DataFrame(
             {
                 "score": checked.scores,
@@ -199,7 +202,7 @@ class BatchScorer:
         ]
         # The first line of `words` is all null, and serves every row that is not flagged.
         rows = rows.hstack(words[np.where(flags, np.cumsum(flags), 0)])
-        return rows, pl.DataFrame(findings, FINDINGS, orient="row")
+        return rows, _frame(findings, _NO_FINDINGS)
 
     def changes(self, checked: Checked, first: int) -> pl.DataFrame:
         """The CHANGES that cleaning makes, whichever rows are flagged. A new value of null is a blank."""
@@ -209,7 +212,7 @@ class BatchScorer:
             (first + f.row, f.column, rows.text(place, f.column), f.suggestion, f.cause.value, f.certainty)
             for place, f in enumerate(sure)
         ]
-        return pl.DataFrame(lines, CHANGES, orient="row")
+        return _frame(lines, _NO_CHANGES)
 
     def _wanted(self, found: Findings) -> Findings:
         """Within the focus, without accepted causes, and for each cell only those of its first check."""
@@ -222,3 +225,7 @@ class BatchScorer:
             wanted = judged and not settings.accepts(column, cause)
             kept.append(wanted and checks.setdefault((row, column), check) == check)
         return found.take(np.array(kept, dtype=bool))
+
+
+def _frame(lines: Sequence[tuple[object, ...]], like: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(lines, like.schema, orient="row") if lines else like.clear()

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_USUAL = {kind.id for kind in (pa.int64(), pa.float64(), pa.string(), pa.large_string())}
 
 # Field metadata by which a reader tells the writers what a column was in the source.
 PLAIN_TEXT = {b"oddrow": b"text"}
@@ -42,6 +43,8 @@ def _compact(column: pa.Array) -> pa.Array:
 def workable_type(kind: pa.DataType) -> pa.DataType:
     """The nearest type that pyarrow can take, filter and compute on."""
     types = pa.types
+    if kind.id in _USUAL:
+        return kind
     if types.is_string_view(kind):
         return pa.large_string()
     if types.is_binary_view(kind):

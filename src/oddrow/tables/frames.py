@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -29,10 +29,17 @@ class FrameTable(Table):
         schema = arrays.select(self.schema, columns)
         table, total = self._table.select(schema.names), self._table.num_rows
         for span, size in self._spans:
-            rows = span.stop - span.start
-            parts = zip(table.slice(span.start, rows).columns, schema.types, strict=True)
-            cells = arrays.assemble([_joined(column, kind) for column, kind in parts], schema, rows)
+            cells = self._whole.select(schema.names) if len(self._spans) == 1 else _batch(table[span], schema)
             yield Batch(cells, progress=span.stop / total, nbytes=size)
+
+    @cached_property
+    def _whole(self) -> pa.RecordBatch:
+        return _batch(self._table, self.schema)
+
+
+def _batch(table: pa.Table, schema: pa.Schema) -> pa.RecordBatch:
+    parts = zip(table.columns, schema.types, strict=True)
+    return arrays.assemble([_joined(column, kind) for column, kind in parts], schema, len(table))
 
 
 def open_frame(source: Any) -> Table:

@@ -13,7 +13,7 @@ from oddrow.tables import arrays
 BATCH_ROWS = 65_536
 BATCH_CELLS = 3_000_000
 BATCH_BYTES = 32 * 2**20
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 16 * 2**20
 
 FOOT_ROWS = 8
 """At most so many rows of totals are set aside. A judgement: room for a sum and the usual statistics."""
@@ -52,6 +52,8 @@ def nbytes(cells: pa.RecordBatch | pa.Table) -> int:
 
 
 def _nbytes(column: pa.Array) -> int:
+    if pa.types.is_primitive(column.type):
+        return int(column.nbytes)
     # pyarrow counts the whole dictionary of a slice, and in version 21 cannot measure views.
     if pa.types.is_dictionary(column.type):
         return len(column) * _nbytes(column.dictionary) // max(len(column.dictionary), 1)

@@ -13,29 +13,33 @@ from oddrow.checks.cells.measuring import Measured, measure
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
-from oddrow.checks.cells.screening import Screen, idle_screens, suspects
+from oddrow.checks.cells.screening import idle_screens, suspects
 from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.checks.cells.witnesses.companions import WAYS
-from oddrow.checks.cells.witnesses.context import SUSPECT, WIDEST, width_penalty
+from oddrow.checks.cells.witnesses.context import SUSPECT, WIDEST, evidence_by_column, width_penalty
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
 from oddrow.core.findings import Cause, Finding, Findings
+from oddrow.core.threads import for_each
 from oddrow.detectors.auto.scorer import AutoScorer
 from oddrow.detectors.base import Scorer
 from oddrow.settings import Settings
 
 ROWS_FOR_RATES = 6000
 """A habit in 0.5% of rows, the rarest that is planted, has 30 cells in so many."""
-_CELLS_AT_A_TIME = 2_000_000
-"""It bounds the memory that measurements take."""
+_CELLS_FOR_RATES = 1_000_000
+"""A table of over 166 columns gives fewer rows, to save time."""
+_CELLS_AT_A_TIME = 3_000_000
+"""It bounds the memory that measurements take. A batch of a file has no more."""
 
 
 class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
     rates: Rates | None
-    muted: list[Screen]
+    muted: dict[str, list[str]]
+    """For some witnesses, the columns in which their screens are idle."""
     cleanness: float
     """What the log odds of every cell lose, because a long table has shown few slips."""
     floor: Floor = FLOOR
@@ -56,9 +60,10 @@ class Slips(Check, frozen=True):
         if not isinstance(sample.scorer, AutoScorer):
             return None
         scene = _scene(sample)
-        witnesses, judges = [kind.learn(scene) for kind in get_args(AnyWitness)], trained()
-        if len(scene) > ROWS_FOR_RATES:
-            scene = scene.take(np.arange(ROWS_FOR_RATES) * len(scene) // ROWS_FOR_RATES)
+        scene.shared(evidence_by_column)  # Or each thread would work it out.
+        witnesses, judges = for_each(lambda kind: kind.learn(scene), get_args(AnyWitness)), trained()
+        if len(scene) > (most := min(ROWS_FOR_RATES, _CELLS_FOR_RATES // len(scene.schema.columns) + 1)):
+            scene = scene.take(np.arange(most) * len(scene) // most)
         cells = measure(witnesses, suspects(witnesses, scene))
         log_odds = judges.first_word(cells)
         rates = Rates.of(cells, log_odds, len(scene), len(scene.schema.columns))
@@ -92,9 +97,9 @@ class Slips(Check, frozen=True):
 
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
-        cells, log_odds = self._judged(
-            measure(self.witnesses, suspects(self.witnesses, scene, {*self.muted}))
-        )
+        if not len(chosen := suspects(self.witnesses, scene, self.muted)):
+            return Findings.listing([])
+        cells, log_odds = self._judged(measure(self.witnesses, chosen))
         log_odds -= width_penalty(len(rows.schema.columns), self.widest)
         kept = log_odds > self.least_log_odds
         doubted = cells.take(kept)

@@ -42,9 +42,9 @@ class Scene:
     def coded(self) -> Coded:
         return self.conditionals.code(self.parsed.encoded)
 
-    @cached_property
+    @property
     def nodes(self) -> list[Nodes]:
-        return self.conditionals.reached(self.coded)
+        return self.coded.nodes
 
     @cached_property
     def features(self) -> Ints:

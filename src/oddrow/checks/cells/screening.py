@@ -1,6 +1,6 @@
 """Finding the cells that are worth measuring. It only saves time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,56 +8,47 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.orders import Orders
-from oddrow.columns.base import Column, Measure
+from oddrow.columns.base import Measure
 from oddrow.core.arrays import Bools, Floats
-
-Screen = tuple[str, str]
-"""The names of a witness and of a column."""
 
 _MANY, _IDLE = 60, -3.0
 """A screen is idle if so many cells pass it alone, and none has these log odds: one chance in twenty."""
 
 
-def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[Screen] = ()) -> Selection:
-    """The cells that pass any screen that is not muted."""
-    chosen = np.zeros((len(scene.schema.columns), len(scene)), dtype=bool)
-    for place, (column, own) in enumerate(zip(scene.schema.by_name, chosen, strict=True)):
-        for witness in witnesses:
-            if (witness.name(), column.name) not in muted and (
-                passed := _passing(witness, scene, column)
-            ) is not None:
-                own |= passed
-        if isinstance(column, Measure) and column.markers:
-            # A marker is a level of its column, however seldom the rest of its row goes with it.
-            own &= ~np.isnan(scene.values(column)) | scene.blank[place] | scene.misfit[place]
-    return Selection(scene, *np.divmod(np.flatnonzero(chosen), len(scene)))
+def suspects(
+    witnesses: Sequence[Witness], scene: Scene, muted: Mapping[str, list[str]] | None = None
+) -> Selection:
+    """The cells that pass any screen. `muted` names, for some witnesses, the columns to skip."""
+    return Selection(scene, *np.divmod(np.flatnonzero(_passing(witnesses, scene, muted or {})), len(scene)))
 
 
 def idle_screens(
     witnesses: Sequence[Witness], sample: Scene, cells: Measured, log_odds: Floats
-) -> list[Screen]:
-    """The dispensable screens that show the judge many of a sample's `cells`, all of which it clears."""
-    kept = suspects([witness for witness in witnesses if not witness.dispensable], sample)
-    words = np.full((len(sample.schema.columns), len(sample)), np.nan)
-    words[cells.columns, cells.rows] = log_odds
-    words[kept.columns, kept.rows] = np.nan
-    idle = []
-    for column, own in zip(sample.schema.by_name, words, strict=True):
-        if len(rows := np.flatnonzero(~np.isnan(own))) >= _MANY:
-            for witness in (witness for witness in witnesses if witness.dispensable):
-                passed = _passing(witness, sample, column)
-                if (
-                    passed is not None
-                    and len(alone := rows[passed[rows]]) >= _MANY
-                    and own[alone].max() < _IDLE
-                ):
-                    idle.append((witness.name(), column.name))
+) -> dict[str, list[str]]:
+    """The columns in which a dispensable screen passes many of a sample's `cells`, all of them cleared."""
+    likely = np.zeros((len(sample.schema.columns), len(sample)), dtype=bool)
+    likely[cells.columns, cells.rows] = log_odds >= _IDLE
+    others, idle = _passing([witness for witness in witnesses if not witness.dispensable], sample, {}), {}
+    for witness in (witness for witness in witnesses if witness.dispensable):
+        alone = _passing([witness], sample, {}) & ~others
+        places = np.flatnonzero((alone.sum(axis=1) >= _MANY) & ~(alone & likely).any(axis=1))
+        idle[witness.name()] = [sample.schema.by_name[place].name for place in places]
     return idle
 
 
-def _passing(witness: Witness, scene: Scene, column: Column) -> Bools | None:
-    passed = witness.suspects(scene, column)
+def _passing(witnesses: Sequence[Witness], scene: Scene, muted: Mapping[str, list[str]]) -> Bools:
+    """Shape (columns, rows)."""
+    chosen, out_of_order = np.zeros((2, len(scene.schema.columns), len(scene)), dtype=bool)
+    for witness in witnesses:
+        table = out_of_order if isinstance(witness, Orders) else chosen
+        for place, passed in witness.suspects(scene, {*muted.get(witness.name(), ())}):
+            table[place] |= passed
     # Only its order to another column says anything about a value that has moved on.
-    if passed is None or isinstance(witness, Orders) or (moved := scene.moved(column)) is np.False_:
-        return passed
-    return passed & ~moved
+    for feature, moved in scene.coded.moved.items():
+        chosen[scene.place(scene.schema.parts[feature][0])] &= ~moved
+    chosen |= out_of_order
+    for place, column in enumerate(scene.schema.by_name):
+        if isinstance(column, Measure) and column.markers:
+            # A marker is a level of its column, however seldom the rest of its row goes with it.
+            chosen[place] &= ~np.isnan(scene.values(column)) | scene.blank[place] | scene.misfit[place]
+    return chosen

@@ -1,18 +1,20 @@
 """Which cell of a row is at fault. A wrong cell makes others look wrong too, so each suspect is repaired."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
-from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.base import Blame
 
 _SUSPECTS = 4
 """The costliest cells of a row that are repaired in turn. Each takes another walk through all trees."""
+_FEW_CELLS = 500_000
+"""Up to so many, all repairs are tried side by side. More would take too much memory."""
 _KEPT_SHARE = 1 / 4
 """A suspect keeps this share of its own cost, even if its repair does the row no good."""
 _OUTWEIGHED = 5
@@ -31,24 +33,40 @@ class Blamer:
         Any other cell keeps only the cost that it still has after that repair.
         """
         values, rows, coded = encoded.values, np.arange(len(encoded)), self.conditionals.code(encoded)
-        nodes = self.conditionals.reached(coded)
-        own, expected = self._costs(coded, nodes), self.expected(values, coded, nodes)
+        own, expected = self._costs(coded), self.expected(values, coded)
         before, worst = sum(own) + coded.beyond, own.max(axis=0)
         surprise, best = own, np.full(len(rows), -np.inf)
-        for suspects in np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]:
-            repaired, cells = values.copy(), (suspects, rows)
-            repaired[cells] = expected[cells]
-            after = self.conditionals.code(replace(encoded, values=repaired))
-            left = self._costs(after, self.conditionals.reached(after))
-            fall = np.maximum(before - sum(left) - after.beyond, _KEPT_SHARE * own[cells])
+        suspects = np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]
+        for features, (left, beyond) in zip(
+            suspects, self._repaired(encoded, suspects, expected), strict=True
+        ):
+            cells = features, rows
+            fall = np.maximum(before - sum(left) - beyond, _KEPT_SHARE * own[cells])
             fall = np.where(own[cells] >= worst / _OUTWEIGHED, fall, np.minimum(fall, own[cells]))
             left = np.minimum(np.minimum(left, own), _JUST_BELOW * fall)
             left[cells] = fall
             surprise, best = np.where(fall > best, left, surprise), np.maximum(fall, best)
         return Blame(surprise, expected)
 
-    def expected(self, values: Floats, coded: Coded, nodes: list[Nodes]) -> Floats:
-        usual = np.array([tree.usual[at] for tree, at in zip(self.conditionals.trees, nodes, strict=True)])
+    def _repaired(
+        self, encoded: Encoded, suspects: Ints, expected: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """For each line of `suspects`, the costs and distances past the bins after their repair."""
+        # A walk through all trees costs much the same for few rows as for four times as many.
+        for lines in [suspects] if encoded.values.size <= _FEW_CELLS else suspects[:, None]:
+            rows = np.tile(np.arange(len(encoded)), len(lines))
+            repaired = encoded.take(rows)
+            repaired.values[lines.ravel(), np.arange(len(rows))] = expected[lines.ravel(), rows]
+            after = self.conditionals.code(repaired)
+            costs, beyond = (
+                np.split(each, len(lines), axis=-1) for each in (self._costs(after), after.beyond)
+            )
+            yield from zip(costs, beyond, strict=True)
+
+    def expected(self, values: Floats, coded: Coded) -> Floats:
+        usual = np.array(
+            [tree.usual[at] for tree, at in zip(self.conditionals.trees, coded.nodes, strict=True)]
+        )
         scaled = Scaled(values, coded.moved)
         for target, relation in enumerate(self.conditionals.relations, len(values)):
             predicted = relation.in_units(relation.prediction(scaled, coded.codes) + usual[target])
@@ -58,9 +76,9 @@ class Blamer:
             usual[relation.target, known] = predicted[known]
         return usual[: len(values)]
 
-    def _costs(self, coded: Coded, nodes: list[Nodes]) -> Floats:
+    def _costs(self, coded: Coded) -> Floats:
         """Of each cell, in its own tree and in its relation's. Shape (features, rows)."""
-        parts = zip(self.conditionals.costs, nodes, coded.codes, strict=True)
+        parts = zip(self.conditionals.costs, coded.nodes, coded.codes, strict=True)
         costs = np.array([table[at, codes] for table, at, codes in parts], dtype=np.float64)
         features = len(costs) - len(self.conditionals.relations)
         costs[[relation.target for relation in self.conditionals.relations]] += costs[features:]

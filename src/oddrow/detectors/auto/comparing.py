@@ -34,7 +34,7 @@ class Comparer:
         conditionals, trees = self.conditionals, self.conditionals.trees
         values, coded = encoded.values, conditionals.code(encoded)
         scaled = Scaled(values, coded.moved)
-        nodes = conditionals.reached(coded)
+        nodes = coded.nodes
         places = np.stack([nodes, coded.codes], axis=-1)
         found = [self._of_cell(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]
         for target, relation in enumerate(conditionals.relations, len(values)):

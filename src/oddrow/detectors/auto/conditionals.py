@@ -44,6 +44,15 @@ class Coded:
     """`codes`, but with a code that no tree has a branch for in each cell that has `moved`."""
     moved: dict[int, Bools]
     """For each feature that drifts, the cells that lie past its history and so are not judged."""
+    trees: list[Tree]
+
+    @cached_property
+    def nodes(self) -> list[Nodes]:
+        """Each row's node in each tree."""
+        nodes = [tree.branches.reached(self.routes) for tree in self.trees]
+        for feature, moved in self.moved.items():
+            nodes[feature][moved] = 0
+        return nodes
 
 
 class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
@@ -111,14 +120,12 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
             (predictions > edges[max(filled[0] - 1, 0)]) & (predictions < edges[filled[-1] + 1])
         )
 
-    def reached(self, coded: Coded) -> list[Nodes]:
-        """Each row's node in each tree."""
-        nodes = [tree.branches.reached(coded.routes) for tree in self.trees]
-        for feature, moved in coded.moved.items():
-            nodes[feature][moved] = 0
-        return nodes
-
     def code(self, rows: Encoded) -> Coded:
+        if self not in rows.derived:
+            rows.derived[self] = self._code(rows)
+        return cast(Coded, rows.derived[self])
+
+    def _code(self, rows: Encoded) -> Coded:
         values, moved = rows.values, {feature: ahead != 0 for feature, ahead in rows.ahead.items()}
         codes, beyond = np.empty((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
         for target, own in enumerate(values):
@@ -130,4 +137,4 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         routes = codes.copy() if moved else codes
         for feature, cells in moved.items():
             routes[feature, cells] = self.grids[feature].size
-        return Coded(codes, residuals, beyond, routes, moved)
+        return Coded(codes, residuals, beyond, routes, moved, self.trees)

@@ -13,13 +13,12 @@ from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.comparing import Comparer
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
 from oddrow.detectors.auto.relations import Scaled
-from oddrow.detectors.auto.trees import Nodes
 from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
 from oddrow.detectors.base import MEDIAN, Blame, Peers, Scorer
 
-_ROWS_AT_A_TIME = 16_384
-"""A column of so many stays in the second-level cache."""
+_ROWS_AT_A_TIME = 65_536
+"""As many as a batch has, so that the checks find its rows coded already."""
 
 
 class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
@@ -33,13 +32,15 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         self.weighting.check(len(self.views))
 
     def score(self, rows: Encoded) -> Floats:
+        if 0 < len(rows) <= _ROWS_AT_A_TIME:
+            return self._score(rows)
         parts = (rows.take(slice(s, s + _ROWS_AT_A_TIME)) for s in range(0, len(rows), _ROWS_AT_A_TIME))
         return np.concatenate([[], *for_each(self._score, parts)])
 
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
         coded = self.conditionals.code(rows)
-        nodes, scaled = self.conditionals.reached(coded), Scaled(rows.values, coded.moved)
-        costs = {j: self._costs(coded, nodes, [j]) for j in features.tolist()}
+        scaled = Scaled(rows.values, coded.moved)
+        costs = {j: self._costs(coded, [j]) for j in features.tolist()}
         # Where a baseline applies, it has closer peers for a number than the number's tree has.
         for baseline in self.views.baselines:
             for number in costs.keys() & baseline.numbers:
@@ -79,12 +80,11 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         if not self.views.baselines:
             return
         coded = self.conditionals.code(rows)
-        nodes = self.conditionals.reached(coded)
         for baseline in self.views.baselines:
-            least = np.maximum(self._costs(coded, nodes, baseline.numbers), self.conditionals.chance)
+            least = np.maximum(self._costs(coded, baseline.numbers), self.conditionals.chance)
             yield baseline, np.flatnonzero(baseline.surprise(Scaled(rows.values, coded.moved)) > least)
 
-    def _costs(self, coded: Coded, nodes: list[Nodes], features: Sequence[int]) -> Floats:
+    def _costs(self, coded: Coded, features: Sequence[int]) -> Floats:
         """Of these features, in their own trees and in those of their relations."""
         conditionals = self.conditionals
         related = [
@@ -94,7 +94,7 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         ]
         total = np.zeros(len(coded.beyond))
         for target in [*features, *related]:
-            total += conditionals.costs[target][nodes[target], coded.codes[target]]
+            total += conditionals.costs[target][coded.nodes[target], coded.codes[target]]
         return total
 
     def _score(self, rows: Encoded) -> Floats:

@@ -35,13 +35,13 @@ class Views(msgspec.Struct, frozen=True, eq=False):
     def of(self, rows: Encoded, conditionals: Conditionals) -> Floats:
         """Shape (views, rows)."""
         coded = conditionals.code(rows)
-        nodes, scaled = conditionals.reached(coded), Scaled(rows.values, coded.moved)
+        scaled = Scaled(rows.values, coded.moved)
         farthest = np.zeros(len(rows))
         for baseline in self.baselines:
             farthest = np.maximum(farthest, baseline.distances(scaled))
         return np.array(
             [
-                *(each.of(nodes, coded.codes) for each in self.sums),
+                *(each.of(coded.nodes, coded.codes) for each in self.sums),
                 *self.groups.distances(coded.codes),
                 coded.beyond,
                 np.zeros(len(rows)) if self.machine is None else self.machine.score(rows),

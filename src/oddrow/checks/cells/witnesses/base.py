@@ -1,6 +1,6 @@
 """What a witness is, and the counting that several of them do."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.columns.base import Column
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
 
 Testimony = Iterator[tuple[slice | Ints, dict[str, ArrayLike]]]
 """Some of the selected cells, and by name a number for each or one for them all. NaN is "does not apply"."""
+
+Suspects = Iterator[tuple[int | slice, Bools]]
+"""The place of a column and some of its rows, or ALL and a table of shape (columns, rows)."""
 
 ALL = slice(None)
 RARE = 0.12
@@ -46,9 +48,9 @@ class Witness(
     def validate(self, schema: Schema) -> None:
         """Raise ValueError if fields from a model file do not fit the columns."""
 
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        """A cheap screen, which only saves time: the rows whose cell the judge should see."""
-        return None
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        """A cheap screen for the cells that the judge should see. It skips the `muted` columns."""
+        yield from ()
 
     def measure(self, cells: Selection) -> Testimony:
         raise NotImplementedError

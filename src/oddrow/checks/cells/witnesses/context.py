@@ -1,6 +1,7 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
 import math
+from collections.abc import Collection
 from functools import cached_property
 from typing import Self
 
@@ -8,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness
+from oddrow.checks.cells.witnesses.base import ALL, Suspects, Testimony, Witness
 from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
-from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Bools, Floats
+from oddrow.core.arrays import Floats
 from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
@@ -50,14 +50,21 @@ class Context(Witness, frozen=True):
         ):
             raise ValueError("a column's evidence is not all there")
 
-    def suspects(self, scene: Scene, column: Column) -> Bools:
-        place, least = scene.place(column), SUSPECT + width_penalty(len(scene.schema.columns), WIDEST)
-        suspect = np.maximum(scene.shared(evidence_by_column)[place], scene.shared(_marginal)[place]) > least
-        if isinstance(column, Category) and (feature := scene.feature(column)) >= 0:
-            tree, codes = scene.conditionals.trees[feature], scene.coded.codes[feature]
-            faint = np.flatnonzero((scene.shared(_evidence)[feature] > least - _FAINT) & ~suspect)
-            suspect[faint] = tree.absence[scene.nodes[feature][faint], codes[faint]] > _ABSENT
-        return np.asarray(suspect)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        least = SUSPECT + width_penalty(len(scene.schema.columns), WIDEST)
+        yield ALL, scene.shared(evidence_by_column) > least
+        yield ALL, scene.shared(_marginal) > least
+        for place, (column, feature) in enumerate(
+            zip(scene.schema.by_name, scene.features.tolist(), strict=True)
+        ):
+            if isinstance(column, Category) and feature >= 0:
+                faint = scene.shared(_evidence)[feature] > least - _FAINT
+                if len(rows := faint.nonzero()[0]):
+                    absence = scene.conditionals.trees[feature].absence
+                    faint[rows] = (
+                        absence[scene.nodes[feature][rows], scene.coded.codes[feature][rows]] > _ABSENT
+                    )
+                    yield place, faint
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows

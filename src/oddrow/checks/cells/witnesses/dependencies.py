@@ -1,5 +1,6 @@
 """Columns that follow from another, as a city from its postcode, and the cells that are outvoted."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Self
 
@@ -7,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness, log_share, look_up
+from oddrow.checks.cells.witnesses.base import ALL, Suspects, Testimony, Witness, log_share, look_up
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -126,9 +127,10 @@ class Dependencies(Witness, frozen=True):
     def outvoted(self, scene: Scene, dependency: Dependency) -> Bools:
         return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
 
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        strong = [each for each in self.of(column) if each.strength > _STRONG]
-        return np.any([self.outvoted(scene, each) for each in strong], axis=0) if strong else None
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        for each in self.found:
+            if each.strength > _STRONG and each.target not in muted:
+                yield scene.schema.places[each.target], self.outvoted(scene, each)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))

@@ -1,5 +1,6 @@
 """What sort of column a cell is in, how common its value is there, and whether it could be read at all."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Self
 
@@ -9,12 +10,12 @@ import polars as pl
 
 from oddrow.checks.cells.forms import FINGERPRINT, forms_of
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Tally, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Suspects, Tally, Testimony, Witness, log_share
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.text import Text
-from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause
 
 _KINDS = ("number", "count", "datetime", "binary", "category", "choices", "text")
@@ -62,10 +63,15 @@ class Fit(Witness, frozen=True):
     def learn(cls, sample: Scene) -> Self:
         return cls(columns={column.name: Census.of(sample, column) for column in sample.schema.by_name})
 
-    def suspects(self, scene: Scene, column: Column) -> Bools:
-        census, place = self.columns.get(column.name), scene.place(column)
-        few_blanks = column.required or (census is not None and census.blanks <= RARE * census.rows)
-        return np.asarray(scene.misfit[place] | scene.blank[place] if few_blanks else scene.misfit[place])
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        def seldom_blank(column: Column) -> bool:
+            census = self.columns.get(column.name)
+            return column.required or (census is not None and census.blanks <= RARE * census.rows)
+
+        yield ALL, scene.misfit
+        for place in np.flatnonzero(scene.blank.any(axis=1)).tolist():
+            if seldom_blank(scene.schema.by_name[place]):
+                yield place, scene.blank[place]
 
     def measure(self, cells: Selection) -> Testimony:
         scene, cause, alike = cells.scene, np.full(len(cells), -1), np.full(len(cells), np.nan)

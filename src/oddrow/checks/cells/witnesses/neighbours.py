@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -12,9 +12,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import RARE, Suspects, Testimony, Witness, log_share
 from oddrow.columns import privacy
-from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
 from oddrow.columns.spelling import COMMONER, MOST_TARGETS
@@ -138,9 +137,12 @@ class Neighbours(Witness, frozen=True):
             self._vocabularies[column.name] = Vocabulary(column)
         return self._vocabularies[column.name]
 
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        if not isinstance(column, Category) or column.name not in self.crowding:
-            return None
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        for place, column in enumerate(scene.schema.by_name):
+            if isinstance(column, Category) and column.name in self.crowding:
+                yield place, self._near_or_filler(scene, column)
+
+    def _near_or_filler(self, scene: Scene, column: Category) -> Bools:
         words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
         if cells.index is None or len(cells.values) > max(len(scene), MOST_TARGETS):
             cells = cells.distinct()

@@ -1,5 +1,6 @@
 """A number or an instant against its column: its distance, the gaps before it, and its digits."""
 
+from collections.abc import Collection
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import RARE, Testimony, Witness, log_share, look_up
+from oddrow.checks.cells.witnesses.base import RARE, Suspects, Testimony, Witness, log_share, look_up
 from oddrow.checks.cells.witnesses.digits import MOST_DECIMALS, MOST_ZEROS, decimals, filler_likeness
 from oddrow.checks.cells.witnesses.spread import (
     BEYOND,
@@ -22,7 +23,7 @@ from oddrow.checks.cells.witnesses.spread import (
     Spread,
     spread_of,
 )
-from oddrow.columns.base import Column
+from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.threads import for_each
 
@@ -55,6 +56,10 @@ class Numbers(Witness, frozen=True):
         spreads = dict(zip(names, for_each(partial(sample.shared, spread_of), names), strict=True))
         return cls(columns={name: spread for name, spread in spreads.items() if spread})
 
+    def validate(self, schema: Schema) -> None:
+        if not all(name in schema.kinds and is_quantity(schema[name]) for name in self.columns):
+            raise ValueError("a spread is of no column")
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.columns)}
@@ -65,19 +70,20 @@ class Numbers(Witness, frozen=True):
             *(np.array([getattr(s, name) for s in self.columns.values()]) for name in Spreads._fields)
         )
 
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        if (spread := self.columns.get(column.name)) is None:
-            return None
-        values, (low, high) = scene.values(column), spread.bulk
-        if spread.signs[0] <= RARE * spread.rows:
-            low = max(low, 0)
-        suspect = (values < low) | (values > high)
-        for filler in spread.fillers:
-            suspect |= values == filler
-        usual = spread.usual_decimals
-        if usual < MOST_DECIMALS and not scene.parsed.columns[column.name].cells.values.dtype.is_integer():
-            suspect |= decimals(values) > usual
-        return suspect
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        for name, spread in self.columns.items():
+            if name in muted:
+                continue
+            values, (low, high) = scene.values(scene.schema[name]), spread.bulk
+            if spread.signs[0] <= RARE * spread.rows:
+                low = max(low, 0)
+            suspect = (values < low) | (values > high)
+            for filler in spread.fillers:
+                suspect |= values == filler
+            usual = spread.usual_decimals
+            if usual < MOST_DECIMALS and not scene.parsed.columns[name].cells.values.dtype.is_integer():
+                suspect |= decimals(values) > usual
+            yield scene.schema.places[name], suspect
 
     def measure(self, cells: Selection) -> Testimony:
         places = cells.of_columns(lambda column: self._places.get(column.name, -1))

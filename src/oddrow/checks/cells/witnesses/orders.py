@@ -1,5 +1,6 @@
 """Pairs of columns that keep an order, as an end comes after its start, and the cells that break it."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Self
 
@@ -7,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Suspects, Testimony, Witness, log_share
 from oddrow.checks.cells.witnesses.spread import HUGE
 from oddrow.columns.base import Column
 from oddrow.columns.datetime import Datetime
@@ -83,9 +84,11 @@ class Orders(Witness, frozen=True):
                 orders.setdefault(name, []).append(order)
         return orders
 
-    def suspects(self, scene: Scene, column: Column) -> Bools | None:
-        broken = [order.broken_in(scene) for order in self.of(column)]
-        return np.any(broken, axis=0) if broken else None
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+        for order in self.found:
+            for name in (order.smaller, order.larger):
+                if name not in muted:
+                    yield scene.schema.places[name], order.broken_in(scene)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, (surprise, count) = cells.scene, np.zeros((2, len(cells)))
