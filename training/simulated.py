@@ -24,7 +24,7 @@ class Simulation:
         kinds: dict[Callable[[], list[str]], float] = {
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
-            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
+            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1, self.rate: 1,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
@@ -126,6 +126,14 @@ class Simulation:
         other = self.rng.random(self.rows) < self.rng.uniform(0.002, 0.03)
         chosen = np.where(other, self.rng.integers(len(forms), size=self.rows), issuers)
         return [self._filled(forms[place] or "9") for place in chosen]
+
+    def rate(self) -> list[str]:
+        """A share that is all or nothing, by the level of another column, and now and then in between."""
+        codes = self._one_of(self.levels) if self.levels else np.zeros(self.rows, int)
+        ends = (self.rng.random(codes.max() + 1) < 0.3)[codes]
+        between = self.rng.random(self.rows) < 10 ** self.rng.uniform(-3, -1, codes.max() + 1)[codes]
+        shares = np.abs(ends - between * self.rng.beta(0.7, self.rng.uniform(1, 4), self.rows))
+        return self._written(shares * self._one_of([1, 1, 100]), 2)
 
     def count(self) -> list[str]:
         return self._written(

@@ -112,9 +112,9 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     @cached_property
     def gain(self) -> float:
         """The nats for each row by which the deepest nodes predict the feature better than the root."""
-        own = self.counts.astype(np.float64)
-        np.subtract.at(own, self.branches.nodes[1:, PARENT], self.counts[1:])
-        return float((own * (self.surprise[0] - self.surprise)).sum() / self.rows[0])
+        better = (self.surprise[0] - self.surprise).astype(np.float64)
+        steps = better[1:] - better[self.branches.nodes[1:, PARENT]]
+        return float((self.counts[1:] * steps).sum() / self.rows[0])
 
     def check(self, size: int, sizes: list[int]) -> None:
         """That the tables have `size` codes, and the branches fit features of these `sizes`."""
