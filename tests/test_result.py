@@ -53,3 +53,13 @@ def test_blame_flags_and_reasons_are_those_of_the_findings(example, example_resu
         "typo",
         "books",
     )
+
+
+@pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
+def test_a_lone_row_has_the_result_that_it_has_among_others(example, example_result):
+    table = pl.read_csv(example, infer_schema=False)
+    lone, both = (example_result.model.score(table[rows].with_columns(note=1)) for rows in ([803], [803, 0]))
+    assert lone.rows.equals(both.rows[:1])
+    assert lone.findings.equals(both.findings)
+    assert (lone.summary()["rows"], lone.summary()["flagged"]) == (1, 1)
+    assert "added" in lone.alerts["check"]

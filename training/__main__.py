@@ -16,6 +16,7 @@ from training import judges
 from training.examples import Examples, examples_of
 
 _SIMULATED = 240
+"""About as many as there are real tables."""
 
 
 def gathered(folder: Path, seed: int) -> list[Examples]:

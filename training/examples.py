@@ -19,6 +19,7 @@ from training.slips import FILLERS
 from training.spoiling import Spoiled, spoiled
 
 _MOST_REPAIRS = 12
+"""Of one table, so that a habit does not outweigh the other slips."""
 _FILLERS = {slip.__name__ for slip in FILLERS}
 
 

@@ -1,4 +1,7 @@
-"""Tables drawn from random models. Unlike real ones they hold no errors, and their structure is exact."""
+"""Tables drawn from random models. Unlike real ones they hold no errors, and their structure is exact.
+
+The ranges that parameters are drawn from are judgements, made wide so that no one design is learned.
+"""
 
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -24,7 +27,8 @@ class Simulation:
         kinds: dict[Callable[[], list[str]], float] = {
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
-            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1, self.rate: 1,
+            self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
+            self.rate: 1,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())

@@ -1,4 +1,7 @@
-"""Slips as people and programs make them. Each takes a cell and gives another, or None if it cannot apply."""
+"""Slips as people and programs make them. Each takes a cell and gives another, or None if it cannot apply.
+
+Their sizes and weights are judgements of what is common. No record of real slips was fitted.
+"""
 
 import re
 from collections.abc import Callable

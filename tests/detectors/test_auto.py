@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import oddrow
-from oddrow.detectors.auto import curves, growth
+from oddrow.detectors.auto import blaming, curves, growth
 from oddrow.detectors.auto.grid import Bins
 from oddrow.detectors.auto.groups import Spherical
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
@@ -175,3 +175,30 @@ def test_a_product_or_a_sum_is_recovered_despite_faults(combine, logged):
     assert sorted(relation.terms) == [0, 1]
     assert relation.logged.tolist() == [logged] * 3
     assert_allclose(relation.weights, 1, atol=1e-4)
+
+
+def test_a_trees_gain_is_what_the_deepest_nodes_save_over_the_root(fitted):
+    scorer, _, coded = fitted
+    for tree, nodes, codes in zip(scorer.conditionals.trees, coded.nodes, coded.codes, strict=True):
+        assert tree.gain == pytest.approx(
+            (tree.surprise[0, codes] - tree.surprise[nodes, codes]).mean(), abs=1e-5
+        )
+
+
+def test_a_level_gap_is_the_widest_step_up_to_the_commonest_level_on_the_path(fitted):
+    def gap(counts, code):
+        above = np.log(sorted(max(rows, 1) for rows in counts if rows >= counts[code]))
+        return np.diff(above).max(initial=0)
+
+    for tree in (tree for tree in fitted[0].conditionals.trees if not len(tree.quantiles)):
+        for node, code in np.ndindex(tree.counts.shape):
+            expected = max(gap(tree.counts[each], code) for each in tree.branches.path(node))
+            assert tree.level_gaps[node, code] == pytest.approx(expected, abs=1e-5)
+
+
+def test_repairs_side_by_side_blame_as_they_do_one_at_a_time(example_result, example, monkeypatch):
+    model = example_result.model
+    rows = model.encode(example)
+    together = model.scorer.blame(rows)
+    monkeypatch.setattr(blaming, "_FEW_CELLS", 0)
+    assert_array_equal(model.scorer.blame(rows).surprise, together.surprise)

@@ -212,3 +212,49 @@ def test_a_rare_code_of_one_letter_is_no_typo_to_be_cleaned(rng):
     result = oddrow.scan(table.with_columns(cost=cost(rng, 20_000)))
     assert "typo" not in result.findings["cause"]
     assert result.cleaned()["type"][0] == "Y"
+
+
+def test_round_payments_in_a_heavy_tail_are_no_slips(rng):
+    amount = rng.lognormal(5, 2, 20_000).round(2)
+    amount[amount > 30_000] = amount[amount > 30_000].round(-4)
+    scanned([], 4, amount=amount, vendor=[f"vendor {v}" for v in rng.integers(60, size=20_000)])
+
+
+def test_a_long_table_without_slips_lowers_confidence_but_keeps_a_gross_one(rng):
+    def confidence(rows, share):
+        weight = rng.normal(70, 9, rows).round(1)
+        table = pl.DataFrame(
+            {"weight": weight, "cost": cost(rng, rows) * np.where(rng.random(rows) < share, -1, 1)}
+        )
+        model = oddrow.fit(table)
+        [check] = (check for check in model.plan.checks if check.name() == "slips")
+        return check.cleanness, model.score(table[:1].with_columns(weight=7030.0, cost=50.0)).findings[
+            "confidence"
+        ][0]
+
+    (short, _), (long, sure), (dirty, _) = confidence(500, 0), confidence(40_000, 0), confidence(40_000, 0.02)
+    assert dirty == 0 <= short < 0.1 < 1 < long < np.log(10)
+    assert sure > 0.9
+
+
+def test_a_screen_that_finds_nothing_is_muted_and_a_gross_cell_is_still_seen(rng):
+    bulk = rng.random(4000) < 0.08
+    table = pl.DataFrame(
+        {"sort": np.where(bulk, "bulk", "retail"), "cost": cost(rng, 4000) * np.where(bulk, 300, 1)}
+    )
+    model = oddrow.fit(table)
+    [check] = (check for check in model.plan.checks if check.name() == "slips")
+    assert check.muted["numbers"] == ["cost"]
+    new = pl.DataFrame({"sort": ["bulk", "bulk", "retail"], "cost": [15_000.25, 9e7, -50.25]})
+    assert model.score(new).rows["is_outlier"].to_list() == [False, True, True]
+
+
+def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(rng):
+    part = rng.integers(8, size=1500)
+    names = np.array(["bolt", "washer", "spring", "bracket", "hinge", "rivet", "gasket", "clamp"])[part]
+    codes = [f"{name[:2]}-{number}" for name, number in zip(names, part, strict=True)]
+    given = [codes[0].replace("-", "x"), codes[1][:3] + "9", *codes[2:]]
+    table = pl.DataFrame({"part_code": given, "part": names, "cost": cost(rng, 1500)})
+    result = oddrow.scan(table)
+    assert result.model.schema["part_code"].identifies
+    assert result.cleaned()["part_code"][:2].to_list() == [codes[0], given[1]]

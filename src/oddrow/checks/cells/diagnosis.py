@@ -23,8 +23,12 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause, Findings
 
 LIKELY = 0.5
+"""More likely than not."""
 _GROUP = 0.8
 """Twice the share of rows that slips are ever planted in."""
+_SETTLED, _ORDER_WEIGHT = -4, 3
+"""They only choose the reason. A form is as odd as its share is below that of the forms of one row, or below
+e^-4. A broken order is the plainest reason, so it counts three times."""
 _RARE_FORM = math.log(0.02)
 """A code is ill-formed if under so many of its column's rows have its form. A judgement."""
 _LONGEST_FILLER = 40
@@ -134,14 +138,13 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
 def strongest_signs(cells: Measured) -> list[str]:
     """What speaks most against each cell: "context", "order", "dependency" or "form". All are in nats."""
     flawed = (cells["padded"] > 0) | (cells["double space"] > 0) | (cells["broken"] > 0)
-    rarest_form = -np.fmin.reduce(
-        [cells[f"{form} share"] - cells[f"{form} singletons"].clip(-4) - 4 for form in FORMS]
-    )
+    form = -np.fmin.reduce([cells[f"{f} share"] - cells[f"{f} singletons"].clip(_SETTLED) for f in FORMS])
+    order = cells["order broken"]
     signs = {
         "context": cells["evidence"],
-        "order": np.where(cells["marginal evidence"] > cells["order broken"], 0, 3 * cells["order broken"]),
+        "order": np.where(cells["marginal evidence"] > order, 0, _ORDER_WEIGHT * order),
         "dependency": cells["outvoted"],
-        "form": np.where(flawed, np.inf, rarest_form - 4),
+        "form": np.where(flawed, np.inf, form),
     }
     return list(np.array([*signs])[np.nan_to_num([*signs.values()]).argmax(axis=0)].tolist())
 

@@ -21,6 +21,7 @@ from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.encoded import Encoded
 
 _SWAPS = 2
+"""The most cells of its row that a slip is tried as swapped with."""
 _FINAL_ZEROS = re.compile(r"(?<=\d)(?:([.,]\d*[1-9])|[.,])0+$")
 
 

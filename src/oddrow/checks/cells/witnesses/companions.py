@@ -27,7 +27,9 @@ WAYS = FIRST_FORM + _FORMS + 1
 _LABELS = 256
 """A label is a way to stand apart, or else a level or a day of the month. The last means nothing."""
 _SMALLEST_MINORITY, _LARGEST_MINORITY = 3, 0.25
+"""In rows, and as a share of them. Fewer share a label by chance, and more do not stand apart."""
 _SEARCHED_CELLS = 500_000
+"""It bounds the time that learning takes."""
 
 
 class Companions(Witness, frozen=True):

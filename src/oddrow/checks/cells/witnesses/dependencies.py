@@ -17,10 +17,16 @@ from oddrow.detectors.compiled import kernel
 
 SMALLEST_GROUP = 3
 """A cell needs two other rows to be outvoted."""
-_SEARCHED_CELLS = 30_000_000
-_MOST_GROUPS = 10_000
-_DETERMINANTS = 2
+_SEARCHED_CELLS, _FEWEST_SEARCHED = 30_000_000, 1000
+"""All pairs of columns are tried, so the rows fall with the square of the width, down to so many."""
+_MOST_GROUPS, _DETERMINANTS = 10_000, 2
+"""Of one determinant, and of one target. They bound the model's size."""
 _FEWEST_VOTES = 10
+"""With fewer rows in groups, columns agree by chance."""
+_MOST_DISTINCT = 0.8
+"""A column with more distinct values for each row has too few groups to take part."""
+_STRENGTH_POWER = 4
+"""In choosing determinants, a tenth more strength is worth half as many rows again. A judgement."""
 _WEAKEST = 0.6
 """The least share of the errors in guessing a column's commonest value that a determinant must remove."""
 _STRONG = 0.8
@@ -70,14 +76,14 @@ class Dependencies(Witness, frozen=True):
                 distinct, places = np.unique(
                     np.nan_to_num(sample.values(column), nan=BLANK), return_inverse=True
                 )
-                if 1 < len(distinct) <= 0.8 * len(sample):
+                if 1 < len(distinct) <= _MOST_DISTINCT * len(sample):
                     columns.append(column)
                     codes.append(places)
         if len(columns) < 2:
             return cls(groups={}, found=[])
-        rows = max(1000, _SEARCHED_CELLS // len(columns) ** 2)
+        rows = max(_FEWEST_SEARCHED, _SEARCHED_CELLS // len(columns) ** 2)
         strength, covered = strengths(np.array([each[:: -(-len(sample) // rows)] for each in codes]))
-        merit = np.where(strength >= _WEAKEST, strength**4 * covered, 0)
+        merit = np.where(strength >= _WEAKEST, strength**_STRENGTH_POWER * covered, 0)
         np.fill_diagonal(merit, 0)
         pairs = [
             (d, t)

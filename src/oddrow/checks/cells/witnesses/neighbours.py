@@ -21,7 +21,14 @@ from oddrow.core.arrays import Bools, Floats, Ints
 
 _FARTHEST = 0.5
 """The most edits that leave a value near a level, as a share of the longer one. One edit always does."""
-_LONGEST = 200
+_LONGEST, _LONGEST_FILLER = 200, 20
+"""In characters. Longer texts are slow to compare, and are no levels or fillers."""
+_NEAR_RATIO, _PREFIX_RATIO = 1, 2
+"""The screen: the log of how many times commoner a near level must be, or one that begins with the value."""
+_COMMON_ROWS, _CROWDED = 5, 0.25
+"""For `crowding`: the rows of a common level, and the share of its characters within which another lies."""
+_COMMON_TRIED, _RARE_TRIED = 100, 500
+"""Levels enough to measure those shares."""
 _FILLER = re.compile(
     r"\W*(x+|z+|0+|9+|tb[acd]|test|todo|none|nil|missing|unk(nown)?|n\W?[adk]|not? \w+|error|#.*|-\d+)?\W*",
     re.IGNORECASE,
@@ -115,10 +122,12 @@ class Neighbours(Witness, frozen=True):
         crowding = {}
         for column in sample.schema.by_name:
             if isinstance(column, Category) and (words := Vocabulary(column)).targets:
-                common = [level for level in words.targets[:100] if words.counts[level] >= 5]
-                rare = [level for level, rows in words.counts.items() if rows < 5][:500]
+                common = [
+                    level for level in words.targets[:_COMMON_TRIED] if words.counts[level] >= _COMMON_ROWS
+                ]
+                rare = [level for level, rows in words.counts.items() if rows < _COMMON_ROWS][:_RARE_TRIED]
                 shares = [
-                    np.array([near.edit_share <= 0.25 for near in words.near(levels)])
+                    np.array([near.edit_share <= _CROWDED for near in words.near(levels)])
                     for levels in (common, rare)
                 ]
                 crowding[column.name] = (
@@ -149,7 +158,11 @@ class Neighbours(Witness, frozen=True):
         levels, rare = column.spellings(cells), RARE * sum(column.counts)
         suspect = [
             words.counts.get(level or "", 0) <= rare
-            and ((near.edit_share <= _FARTHEST and near.ratio > 1) or near.prefix > 2 or _is_filler(level))
+            and (
+                (near.edit_share <= _FARTHEST and near.ratio > _NEAR_RATIO)
+                or near.prefix > _PREFIX_RATIO
+                or _is_filler(level)
+            )
             for level, near in zip(levels, words.near(levels), strict=True)
         ]
         return cells.spread(np.array(suspect, dtype=bool))
@@ -210,7 +223,7 @@ def _is_plain(level: str) -> bool:
 
 
 def _is_filler(level: str | None) -> bool:
-    return level is not None and len(level) <= 20 and bool(_FILLER.fullmatch(level))
+    return level is not None and len(level) <= _LONGEST_FILLER and bool(_FILLER.fullmatch(level))
 
 
 def _edits(values: list[str], levels: list[str]) -> Ints:

@@ -15,7 +15,10 @@ from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats
 
-_SEARCHED_CELLS = 20_000_000
+_SEARCHED_CELLS, _FEWEST_SEARCHED = 20_000_000, 300
+"""All pairs of columns are tried, so the rows fall with the square of the width, down to so many."""
+_LEAST_MERIT = 3
+"""Shuffled columns must break an order so many times as often. The judge weighs weak ones."""
 _ORDERS = 2
 """The most that one column is the larger in."""
 
@@ -50,7 +53,9 @@ class Orders(Witness, frozen=True):
             ]
             if len(columns) > 1:
                 values = np.array([_compared(sample, column.name) for column in columns]).clip(-HUGE, HUGE)
-                few = values[:, :: -(-len(sample) // max(300, _SEARCHED_CELLS // len(columns) ** 2))]
+                few = values[
+                    :, :: -(-len(sample) // max(_FEWEST_SEARCHED, _SEARCHED_CELLS // len(columns) ** 2))
+                ]
                 shuffled = few[:, np.random.default_rng(0).permutation(few.shape[1])]
                 for larger, column in enumerate(columns):
                     broken, by_chance = ((each > few[larger]).sum(axis=1) for each in (few, shuffled))
@@ -61,7 +66,7 @@ class Orders(Witness, frozen=True):
                         0,
                     )
                     for smaller in np.argsort(-merit, kind="stable")[:_ORDERS]:
-                        if merit[smaller] >= 3:
+                        if merit[smaller] >= _LEAST_MERIT:
                             chance = by_chance[smaller] / rows[smaller]
                             found.append(
                                 _measured(columns[smaller], column, values[larger] - values[smaller], chance)

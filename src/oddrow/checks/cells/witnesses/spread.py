@@ -22,11 +22,15 @@ INNER, OUTER, BEYOND, DISTINCT, SLOPE, SHIFT, MISMATCH = range(7)
 """Of a gap: its edges, the rows and distinct values beyond it, the oddness of each unit of its width, and
 the `likeness` of the values beyond it to the others."""
 _COMPARED = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+"""The quantiles by which two groups of values are compared."""
 _NEIGHBOURS = 5
 """The distinct values on each side that a value's count is compared with."""
 _UNLIKE = 99.0
 """Stands for the likeness of two groups of which one is empty."""
 _SPIKE = math.log(4)
+"""A value with four times the rows of its neighbours stands out."""
+_END = 0.05
+"""The share of rows at each end of a column, where fillers mostly lie."""
 _SPACINGS = 20
 """A gap is compared with so many of those that lie next further in."""
 _FARTHEST_IN = 0.25
@@ -167,7 +171,7 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
     def fillers(self) -> list[float]:
         """A minority's values that look like a code for missing, at an end of the column or in a spike."""
         keys, like = self.repeated.keys, filler_likeness(self.repeated.keys, self.dates)
-        ends = (keys <= self.quantile(0.05)) | (keys >= self.quantile(0.95))
+        ends = (keys <= self.quantile(_END)) | (keys >= self.quantile(1 - _END))
         standing_out = (ends & (like > 0)) | ((self.spikes > max(_SPIKE, self.natural_spike)) & (like > 1))
         return list(keys[standing_out & (self.repeated.rows <= RARE * self.rows)])
 

@@ -18,10 +18,11 @@ from oddrow.core.arrays import Bools, Ints
 
 _FLAWS = {"padded": forms.PADDED, "double space": forms.DOUBLE_SPACE, "broken": forms.BROKEN}
 _MOST_FORMS = 100
+"""Of each sort that a column keeps. It bounds the model's size."""
 _MANY = 0.004
 """A text that this share of rows repeat may be a filler. Habits are planted from 0.5% of rows."""
-_SETTLED = 0.05
-"""A rare form says nothing where more rows than this have a form of their own."""
+_SETTLED, _VERY_RARE = 0.05, 0.002
+"""In a column of many forms, a very rare one is a suspect, unless over 5% of rows have their own."""
 
 
 class Habit(msgspec.Struct, frozen=True, eq=False):
@@ -88,7 +89,7 @@ class Writing(Witness, frozen=True):
             if style.rows - habit.rows.rows[~rare].sum() <= 2 * RARE * style.rows:
                 suspect |= habit.rows.others(keys) < RARE * style.rows / 2
             elif style.rows - habit.rows.rows.sum() <= _SETTLED * style.rows:
-                suspect |= habit.rows.others(keys) < 0.002 * style.rows
+                suspect |= habit.rows.others(keys) < _VERY_RARE * style.rows
         if isinstance(column, Text):
             (shortest, longest), length = style.lengths, written[forms.LENGTH]
             suspect |= ((length < shortest / 2) | (length > 2 * longest)) & (not shaped)
