@@ -110,6 +110,7 @@ def test_a_rule_in_a_file_cannot_reach_beyond_its_row(table_t, tmp_path):
     "spoil",
     [
         lambda model: model.update(time="amount"),
+        lambda model: model["checks"][-1].update(cleanness=1e9),
         lambda model: model["moving"].append(
             {"name": "goods", "recent": 99, "familiar": None, "horizon": None}
         ),
@@ -119,7 +120,7 @@ def test_a_rule_in_a_file_cannot_reach_beyond_its_row(table_t, tmp_path):
         lambda model: model["history"]["daily"]["levels"]["goods"].append([99, 0.5, 0.1]),
     ],
 )
-def test_a_history_that_does_not_fit_its_model_is_refused(saved, spoil):
+def test_a_history_or_a_rate_that_does_not_fit_its_model_is_refused(saved, spoil):
     document = container.read(saved, layout.FORMAT)
     spoil(document.model)
     container.write(saved, document)

@@ -272,6 +272,11 @@ def run_together(place: Place) -> str:
     return place.text + _pick(place.habit, ("", " ", ",", ";")) + _pick(place.rng, place.column)
 
 
+def pasted(place: Place) -> str:
+    """A whole list or document in one cell."""
+    return " ".join(_pick(place.rng, place.column) for _ in range(round(10 ** place.rng.uniform(1, 2.5))))
+
+
 def wrong_year(place: Place) -> str | None:
     years = _pick(place.habit, (100, -100, 10, -10, 1, -1, 90, 180, -900, 1000, 20, -20, 27))
     day = date(1970, 1, 1) + timedelta(days=place.value // 1)
@@ -354,7 +359,7 @@ _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,
     other_case: 12, stray_space: 8, cut_short: 7, broken_encoding: 3, word_filler: 7, stray_mark: 2,
     lost_marks: 3, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
-    garbled: 3,
+    garbled: 3, pasted: 2,
 }  # fmt: skip
 _DATES: dict[Slip, float] = {
     wrong_year: 35, day_for_month: 15, date_filler: 15, wrong_digit: 5, dropped_digit: 4, unreadable: 3,

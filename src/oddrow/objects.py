@@ -147,8 +147,9 @@ class Result:
         lone = sum(len(step.scored.rows) for step in head) == 1 and not run.quota.given
         self._model, self._run, self._steps = model, run, head if lone else chain(head, steps)
         repeats = [] if lone else list(self._outcome.repeat_findings())
-        self.rows, findings, self._changes = map(pl.concat, zip(*parts or [_NOTHING], strict=True))
-        self.findings = pl.concat([findings, *repeats])
+        rows, findings, self._changes = map(pl.concat, zip(*parts or [_NOTHING], strict=True))
+        # Clones, since `concat` gives a single frame back as it is, and the caller may change these.
+        self.rows, self.findings = rows.clone(), pl.concat([findings, *repeats]).clone()
         notices = run.source.table.notices if lone else self._outcome.notices
         self.notices = list(map(in_python, notices))
         self._source, pandas = source, sys.modules.get("pandas")

@@ -156,6 +156,17 @@ def test_many_odd_rows_raise_an_alert_where_each_column_looks_as_usual(table_t):
     assert oddrow.fit(table_t).score(shuffled).alerts["check"].to_list() == ["flagged"]
 
 
+def test_an_accepted_alert_does_not_hide_the_odd_rows_of_other_columns(table_t):
+    model, load = (
+        oddrow.fit(table_t),
+        table_t.with_columns(items=pl.when(pl.int_range(2000) >= 300).then("items")),
+    )
+    assert checks(model.score(load)) == {("blank", "items")}
+    assert checks(model.score(load, accept=["blank"])) == set()
+    shuffled = load.with_columns(c("currency").shuffle(0))
+    assert model.score(shuffled, accept=["blank"]).alerts["check"].to_list() == ["flagged"]
+
+
 def test_columns_that_move_on_are_recognised_and_their_gross_faults_still_flagged(model, day):
     assert set(model.schema.moving_by_name) == {"counter", "month", "outside", "product"}
     load = day(200)

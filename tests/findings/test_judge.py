@@ -244,17 +244,25 @@ def test_a_screen_that_finds_nothing_is_muted_and_a_gross_cell_is_still_seen(rng
     )
     model = oddrow.fit(table)
     [check] = (check for check in model.plan.checks if check.name() == "slips")
-    assert check.muted["numbers"] == ["cost"]
-    new = pl.DataFrame({"sort": ["bulk", "bulk", "retail"], "cost": [15_000.25, 9e7, -50.25]})
-    assert model.score(new).rows["is_outlier"].to_list() == [False, True, True]
+    assert check.muted == ["cost above its bulk"]
+    new = pl.DataFrame(
+        {"sort": ["bulk", "bulk", "retail", "retail"], "cost": [15_000.25, 9e7, -50.25, 54.123456]}
+    )
+    assert model.score(new).rows["is_outlier"].to_list() == [False, True, True, True]
 
 
 def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(rng):
     part = rng.integers(8, size=1500)
     names = np.array(["bolt", "washer", "spring", "bracket", "hinge", "rivet", "gasket", "clamp"])[part]
-    codes = [f"{name[:2]}-{number}" for name, number in zip(names, part, strict=True)]
-    given = [codes[0].replace("-", "x"), codes[1][:3] + "9", *codes[2:]]
-    table = pl.DataFrame({"part_code": given, "part": names, "cost": cost(rng, 1500)})
+    codes = [f"{name[:2]}-{number}04" for name, number in zip(names, part, strict=True)]
+    given = [codes[0].replace("-", "x"), codes[1][:-1] + "9", *codes[2:]]
+    table = pl.DataFrame({"part_id": given, "part": names, "cost": cost(rng, 1500)})
     result = oddrow.scan(table)
-    assert result.model.schema["part_code"].identifies
-    assert result.cleaned()["part_code"][:2].to_list() == [codes[0], given[1]]
+    assert result.model.schema["part_id"].identifies
+    assert result.cleaned()["part_id"][:2].to_list() == [codes[0], given[1]]
+
+
+def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):
+    status = ["xxx", "???", *rng.choice(["delivered", "returned"], 1998, p=[0.96, 0.04])]
+    cleaned = oddrow.scan(pl.DataFrame({"status": status, "cost": cost(rng, 2000)})).cleaned()
+    assert cleaned["status"].to_list() == [None, None, *status[2:]]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class Parsed:
 
     def take(self, rows: Ints) -> "Parsed":
         columns = {name: ParsedColumn(c.cells.take(rows), c.reading) for name, c in self.columns.items()}
-        return Parsed(self.encoded.take(rows), columns)
+        return Parsed(replace(self.encoded.take(rows), derived={}), columns)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Schema:
                 cells.spread(feature, out=out)
             if reading.ahead is not None:
                 ahead[span.start] = cells.spread(reading.ahead)
-        return Parsed(Encoded(self.features, values, ahead=ahead), columns)
+        return Parsed(Encoded(self.features, values, ahead=ahead, derived={}), columns)
 
     def summary(self) -> str:
         """Such as "9 columns (3 number, 5 category, 1 text)"."""

@@ -46,8 +46,8 @@ class Encoded:
     ahead: Mapping[int, Floats] = field(default_factory=dict)
     """For features that move on with time, such as dates. A cell beyond the training data has no comparable
     rows, so `values` holds a recent value in its place. This is the cell minus that value, or else 0."""
-    derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
-    """What parts of a model have worked out from these rows, by part, so that they need do it only once."""
+    derived: dict[object, Any] | None = field(default=None, repr=False, compare=False)
+    """If the values will never change: what each part of a model has worked out from them."""
 
     def __len__(self) -> int:
         return int(self.values.shape[1])

@@ -120,7 +120,7 @@ class Across:
             alerts += [
                 a for a in self._patterns(load) if a.column not in alerted and self._is_new(a, history)
             ]
-        return [*alerts, *self._flagged_alert({alert.column for alert in alerts})]
+        return [*alerts, *self._flagged_alert(alerts)]
 
     def _repeat_alerts(self) -> Iterator[Alert]:
         history, repeats = self.plan.history if self.new_rows else None, self.repeats
@@ -162,13 +162,17 @@ class Across:
         odd = sum(rows for name, rows in self._blamed.items() if either or name == pattern.column)
         return pattern.check in _PATTERNS_WITHOUT_ODD_ROWS or _PATTERN_ROWS_PER_ODD_ROW * odd >= pattern.rows
 
-    def _flagged_alert(self, alerted: set[str | None]) -> Iterator[Alert]:
+    def _flagged_alert(self, alerts: list[Alert]) -> Iterator[Alert]:
         """Far more odd rows than in the history, unless the alert of some column accounts for them."""
-        if self.rows < _FLAGGED_ROWS or alerted - {None}:
+        of_columns = [alert for alert in alerts if alert.column is not None]
+        if self.rows < _FLAGGED_ROWS or any(map(self._is_wanted, of_columns)):
             return
-        odd, usual = sum(self._blamed.values()), self.plan.training.odd_share
+        # An alert that is not shown accounts only for the odd rows of its own column.
+        accepted = {alert.column for alert in of_columns}
+        blamed = {name: rows for name, rows in self._blamed.items() if name not in accepted}
+        odd, usual = sum(blamed.values()), self.plan.training.odd_share
         if odd >= max(_FLAGGED_ROWS, (_FLAGGED_SHARE + _FLAGGED_TIMES * usual) * self.rows):
-            main = [name for name, rows in self._blamed.items() if name and rows >= odd / _MAIN_ONE_IN]
+            main = [name for name, rows in blamed.items() if name and rows >= odd / _MAIN_ONE_IN]
             message = f"{as_percent(odd / self.rows)} of the rows are odd, usually {as_percent(usual)}"
             message += f", mainly in {listed(main[:_MAIN_COLUMNS])}" * bool(main)
             yield Alert(AlertCheck.FLAGGED, next(iter(main), None), odd, message)

@@ -124,7 +124,11 @@ def _learn(source: Source, settings: Settings) -> Learned:
         plan = replace(plan, calibration=structs.replace(calibration, reference=reference))
     odd_share = float(np.mean(tried.scores > calibration.threshold))
     plan = replace(plan, training=Training(table_rows, learned_rows, odd_share, version("oddrow")))
-    return Learned(with_verdict_files(plan, marked), whole, Sampled.of(schema, parsed, table_rows))
+    return Learned(
+        with_verdict_files(plan, marked),
+        whole,
+        Sampled.of(schema, replace(parsed, encoded=replace(parsed.encoded, derived=None)), table_rows),
+    )
 
 
 def _detector(settings: Settings) -> Detector:

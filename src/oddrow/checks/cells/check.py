@@ -10,7 +10,7 @@ from oddrow.checks.cells.diagnosis import diagnosed
 from oddrow.checks.cells.floor import FLOOR, Floor
 from oddrow.checks.cells.judge import Judges, probability, trained
 from oddrow.checks.cells.measuring import Measured, measure
-from oddrow.checks.cells.rates import Rates
+from oddrow.checks.cells.rates import MOST_CLEANNESS, Rates
 from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.screening import idle_screens, suspects
@@ -38,8 +38,8 @@ class Slips(Check, frozen=True):
     witnesses: list[AnyWitness]
     judges: Judges
     rates: Rates | None
-    muted: dict[str, list[str]]
-    """For some witnesses, the columns in which their screens are idle."""
+    muted: list[str]
+    """The screens that were idle in the sample."""
     cleanness: float
     """What the log odds of every cell lose, because a long table has shown few slips."""
     floor: Floor = FLOOR
@@ -80,6 +80,8 @@ class Slips(Check, frozen=True):
             raise ValueError("only the default method has witnesses")
         if self.rates and self.rates.sums.shape != (3, len(schema.columns), WAYS):
             raise ValueError("the rates of slips do not match the columns")
+        if not 0 <= self.cleanness <= MOST_CLEANNESS:
+            raise ValueError("the rate of slips is impossible")
         for witness in self.witnesses:
             witness.validate(schema)
 
@@ -97,7 +99,7 @@ class Slips(Check, frozen=True):
 
     def _find(self, rows: Rows) -> Findings:
         scene = _scene(rows)
-        if not len(chosen := suspects(self.witnesses, scene, self.muted)):
+        if not len(chosen := suspects(self.witnesses, scene, {*self.muted})):
             return Findings.listing([])
         cells, log_odds = self._judged(measure(self.witnesses, chosen))
         log_odds -= width_penalty(len(rows.schema.columns), self.widest)

@@ -15,7 +15,6 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.repairs import Trials, compared, try_repairs
 from oddrow.checks.cells.scene import Scene, runs
 from oddrow.checks.cells.witnesses.base import Witness
-from oddrow.checks.cells.witnesses.companions import FIRST_FORM
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.numerals import spell
@@ -44,6 +43,8 @@ class Repair(NamedTuple):
     """That the suggestion is the true value or, without one, that the cell is a filler."""
     from_row: bool = False
     """The rest of the row determines the suggestion."""
+    guessed: bool = False
+    """Nothing speaks for the suggestion but that comparable rows mostly have it."""
     same_form: bool = False
     """The suggestion has the same runs of letters, digits and marks as the cell."""
     given: float = math.nan
@@ -126,8 +127,7 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
     """
     if repair.suggestion is None:
         return cause is Cause.FILLER
-    mended_in_form = repair.same_form and cells["apart"][cell] == FIRST_FORM
-    if cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER and not mended_in_form:
+    if repair.guessed or (cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER):
         return False
     if not column.identifies or cause is Cause.SPELLING:
         return True
@@ -168,16 +168,21 @@ def _repairs(trials: Trials, chances: Floats) -> Iterator[Repair]:
         places = [
             place
             for place in own.values()
-            # A filler's digits say nothing of the true value.
-            if cause is not Cause.FILLER
-            or not CAUSES.keys() & trials.sorts[place]
-            or "dependency" in trials.sorts[place]
+            # A filler says nothing of the true value, so only its row can.
+            if cause is not Cause.FILLER or {"dependency", "relation"} & {*trials.sorts[place]}
         ]
         best, given = max(places, key=chances.__getitem__, default=None), float(trials.numbers[cell])
         if best is not None and chances[best] / total > LIKELY:
-            from_row, meant = "dependency" in trials.sorts[best], float(trials.repaired_numbers[best])
-            same_form = trials.before["runs share"][best] == trials.after["runs share"][best]
-            yield Repair(cause, trials.texts[best], chances[best] / total, from_row, same_form, given, meant)
+            yield Repair(
+                cause,
+                trials.texts[best],
+                chances[best] / total,
+                from_row="dependency" in trials.sorts[best],
+                guessed=trials.sorts[best] == ["commonest"],
+                same_form=trials.before["runs share"][best] == trials.after["runs share"][best],
+                given=given,
+                meant=float(trials.repaired_numbers[best]),
+            )
         else:
             yield Repair(cause, None, filler, given=given)
 

@@ -40,9 +40,11 @@ FLOOR = Floor(
         # of ten or a sign would take away nine tenths of it.
         _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY,
                                   "evidence undone": (2, _ANY)},
-        # Among 300 like rows, less will do: the evidence of one legitimate cell in 20,000.
-        _NUMBER | _MOST_BLAMED | {"evidence": (10, _ANY), "column evidence 0.002": _TIDY,
+        # Among 300 like rows, twice the evidence of those will do.
+        _NUMBER | _MOST_BLAMED | {"evidence": (15, _ANY), "column evidence 0.002": _TIDY,
                                   "evidence undone": (1.5, _ANY), "node rows": (math.log(300), _ANY)},
+        # A date's is three times as much, whatever its row holds.
+        _DATE | {"marginal evidence": (25, _ANY), "column evidence 0.002": _TIDY},
         # It is far from an exact sum or product that 97% of the rows keep.
         _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
                         "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},

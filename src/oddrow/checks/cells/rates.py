@@ -15,12 +15,14 @@ from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.core.arrays import Floats
 
 _CLEANEST = 0.01
-"""The share of rows with a slip in a usual table. A lone slip is not doubted for being in a cleaner one."""
+"""The share of rows with a slip in a usual table. It is added, so that the log of none is finite."""
 _FEW_ROWS = 100
 """As if a table had so many clean rows more, so that one slip does not make a short table a dirty one."""
 _USUAL_RATE, _USUAL_ROWS = 0.005, 10_000
 """About the share of rows with a sure slip that the judge is trained to expect. That expectation counts as
 much as so many of a table's own rows, since few training tables are longer."""
+MOST_CLEANNESS = 5
+"""More than any sample can show, since one slip is always counted."""
 
 
 class Rates(msgspec.Struct, frozen=True, eq=False):

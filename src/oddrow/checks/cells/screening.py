@@ -1,6 +1,6 @@
-"""Finding the cells that are worth measuring. It only saves time."""
+"""Finding the cells that are worth measuring. Any other cell is taken for legitimate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,40 +9,19 @@ from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.columns.base import Measure
-from oddrow.core.arrays import Bools, Floats
+from oddrow.core.arrays import Floats
 
 _MANY, _IDLE = 60, -3.0
 """A screen is idle if so many cells pass it alone, and none has these log odds: one chance in twenty."""
 
 
-def suspects(
-    witnesses: Sequence[Witness], scene: Scene, muted: Mapping[str, list[str]] | None = None
-) -> Selection:
-    """The cells that pass any screen. `muted` names, for some witnesses, the columns to skip."""
-    return Selection(scene, *np.divmod(np.flatnonzero(_passing(witnesses, scene, muted or {})), len(scene)))
-
-
-def idle_screens(
-    witnesses: Sequence[Witness], sample: Scene, cells: Measured, log_odds: Floats
-) -> dict[str, list[str]]:
-    """The columns in which a dispensable screen passes many of a sample's `cells`, all of them cleared."""
-    likely = np.zeros((len(sample.schema.columns), len(sample)), dtype=bool)
-    likely[cells.columns, cells.rows] = log_odds >= _IDLE
-    others, idle = _passing([witness for witness in witnesses if not witness.dispensable], sample, {}), {}
-    for witness in (witness for witness in witnesses if witness.dispensable):
-        alone = _passing([witness], sample, {}) & ~others
-        places = np.flatnonzero((alone.sum(axis=1) >= _MANY) & ~(alone & likely).any(axis=1))
-        idle[witness.name()] = [sample.schema.by_name[place].name for place in places]
-    return idle
-
-
-def _passing(witnesses: Sequence[Witness], scene: Scene, muted: Mapping[str, list[str]]) -> Bools:
-    """Shape (columns, rows)."""
+def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[str] = ()) -> Selection:
+    """The cells that pass any screen that is not muted."""
     chosen, out_of_order = np.zeros((2, len(scene.schema.columns), len(scene)), dtype=bool)
     for witness in witnesses:
         table = out_of_order if isinstance(witness, Orders) else chosen
-        for place, passed in witness.suspects(scene, {*muted.get(witness.name(), ())}):
-            table[place] |= passed
+        for screen in witness.suspects(scene, muted):
+            table[screen.place] |= screen.passed
     # Only its order to another column says anything about a value that has moved on.
     for feature, moved in scene.coded.moved.items():
         chosen[scene.place(scene.schema.parts[feature][0])] &= ~moved
@@ -51,4 +30,16 @@ def _passing(witnesses: Sequence[Witness], scene: Scene, muted: Mapping[str, lis
         if isinstance(column, Measure) and column.markers:
             # A marker is a level of its column, however seldom the rest of its row goes with it.
             chosen[place] &= ~np.isnan(scene.values(column)) | scene.blank[place] | scene.misfit[place]
-    return chosen
+    return Selection(scene, *np.divmod(np.flatnonzero(chosen), len(scene)))
+
+
+def idle_screens(witnesses: Sequence[Witness], sample: Scene, cells: Measured, log_odds: Floats) -> list[str]:
+    """The named screens that add many of a sample's `cells` to those of the unnamed, all of them cleared."""
+    likely, covered = np.zeros((2, len(sample.schema.columns), len(sample)), dtype=bool)
+    likely[cells.columns, cells.rows] = log_odds >= _IDLE
+    screens = [screen for witness in witnesses for screen in witness.suspects(sample, ())]
+    for screen in screens:
+        if not screen.name:
+            covered[screen.place] |= screen.passed
+    alone = ((name, likely[place][passed & ~covered[place]]) for place, passed, name in screens if name)
+    return [name for name, own in alone if len(own) >= _MANY and not own.any()]

@@ -121,9 +121,10 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         )
 
     def code(self, rows: Encoded) -> Coded:
-        if self not in rows.derived:
-            rows.derived[self] = self._code(rows)
-        return cast(Coded, rows.derived[self])
+        derived = {} if rows.derived is None else rows.derived
+        if self not in derived:
+            derived[self] = self._code(rows)
+        return cast(Coded, derived[self])
 
     def _code(self, rows: Encoded) -> Coded:
         values, moved = rows.values, {feature: ahead != 0 for feature, ahead in rows.ahead.items()}

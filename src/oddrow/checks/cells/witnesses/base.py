@@ -1,7 +1,7 @@
 """What a witness is, and the counting that several of them do."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -14,13 +14,20 @@ from oddrow.core.arrays import Bools, Floats, Ints
 Testimony = Iterator[tuple[slice | Ints, dict[str, ArrayLike]]]
 """Some of the selected cells, and by name a number for each or one for them all. NaN is "does not apply"."""
 
-Suspects = Iterator[tuple[int | slice, Bools]]
-"""The place of a column and some of its rows, or ALL and a table of shape (columns, rows)."""
-
 ALL = slice(None)
 RARE = 0.12
 """Whatever more of a column's rows share than this is not looked at: it is that column's own way. Habits
 are planted in up to 8% of rows, and this leaves room above that."""
+
+
+class Screen(NamedTuple):
+    """The cells that pass one cheap test."""
+
+    place: int | slice
+    """Of their column, or ALL if `passed` has shape (columns, rows)."""
+    passed: Bools
+    name: str = ""
+    """A screen with a name may be muted, since the trees' evidence also shows its gross cases."""
 
 
 class Witness(
@@ -34,12 +41,6 @@ class Witness(
 
     tries_repairs: ClassVar[bool] = True
     """Whether it also measures each candidate for a slip's true value. The slowest do not."""
-    dispensable: ClassVar[bool] = False
-    """Whether its screen may be muted, since the trees' evidence also shows the gross cases."""
-
-    @classmethod
-    def name(cls) -> str:
-        return cls.__name__.lower()
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
@@ -48,8 +49,8 @@ class Witness(
     def validate(self, schema: Schema) -> None:
         """Raise ValueError if fields from a model file do not fit the columns."""
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
-        """A cheap screen for the cells that the judge should see. It skips the `muted` columns."""
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+        """The cells that the judge should see. Screens whose names are `muted` are skipped."""
         yield from ()
 
     def measure(self, cells: Selection) -> Testimony:

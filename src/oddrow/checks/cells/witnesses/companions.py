@@ -137,6 +137,8 @@ class Companions(Witness, frozen=True):
                 ways[own] = FIRST_FORM + np.where(known, places, _FORMS)
             if column.name in self.common:
                 ways[own][values[own] >= self.common[column.name]] = RARE_LEVEL
+            if isinstance(column, Category):  # A misspelt level has the value of the one that it is read as.
+                ways[own][cells.misfit[own]] = RARE_LEVEL
         ways[cells.blank] = BLANK
         return ways
 

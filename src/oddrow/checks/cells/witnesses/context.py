@@ -1,7 +1,7 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, Suspects, Testimony, Witness
+from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness
 from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -36,35 +36,41 @@ def width_penalty(columns: int, widest: int) -> float:
 class Context(Witness, frozen=True):
     ragged: dict[str, tuple[float, ...]]
     """For each column, the evidence that each of _TAILS of its cells exceed. Empty in a model of format 1."""
+    least: float
+    """The evidence that makes a cell a suspect."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
         highest = np.quantile(
             sample.shared(evidence_by_column), 1 - np.array(_TAILS), axis=1, method="lower"
         ).T
-        return cls(ragged=dict(zip(sample.schema.places, map(tuple, highest.tolist()), strict=True)))
+        return cls(
+            ragged=dict(zip(sample.schema.places, map(tuple, highest.tolist()), strict=True)),
+            least=SUSPECT + width_penalty(len(sample.schema.columns), WIDEST),
+        )
 
     def validate(self, schema: Schema) -> None:
         if self.ragged and (
             self.ragged.keys() != schema.places.keys() or {*map(len, self.ragged.values())} != {len(_TAILS)}
         ):
             raise ValueError("a column's evidence is not all there")
+        if not 0 <= self.least <= SUSPECT + math.log(len(schema.columns)):
+            raise ValueError("the evidence of a suspect is impossible")
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
-        least = SUSPECT + width_penalty(len(scene.schema.columns), WIDEST)
-        yield ALL, scene.shared(evidence_by_column) > least
-        yield ALL, scene.shared(_marginal) > least
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+        yield Screen(ALL, scene.shared(evidence_by_column) > self.least)
+        yield Screen(ALL, scene.shared(_marginal) > self.least)
         for place, (column, feature) in enumerate(
             zip(scene.schema.by_name, scene.features.tolist(), strict=True)
         ):
             if isinstance(column, Category) and feature >= 0:
-                faint = scene.shared(_evidence)[feature] > least - _FAINT
+                faint = scene.shared(_evidence)[feature] > self.least - _FAINT
                 if len(rows := faint.nonzero()[0]):
                     absence = scene.conditionals.trees[feature].absence
                     faint[rows] = (
                         absence[scene.nodes[feature][rows], scene.coded.codes[feature][rows]] > _ABSENT
                     )
-                    yield place, faint
+                    yield Screen(place, faint)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows

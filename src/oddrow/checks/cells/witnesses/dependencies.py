@@ -1,6 +1,6 @@
 """Columns that follow from another, as a city from its postcode, and the cells that are outvoted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, Suspects, Testimony, Witness, log_share, look_up
+from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness, log_share, look_up
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -63,8 +63,6 @@ class Dependency(msgspec.Struct, frozen=True, eq=False):
 
 
 class Dependencies(Witness, frozen=True):
-    dispensable = True
-
     groups: dict[str, Groups]
     found: list[Dependency]
 
@@ -133,10 +131,13 @@ class Dependencies(Witness, frozen=True):
     def outvoted(self, scene: Scene, dependency: Dependency) -> Bools:
         return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for each in self.found:
-            if each.strength > _STRONG and each.target not in muted:
-                yield scene.schema.places[each.target], self.outvoted(scene, each)
+            if (
+                each.strength > _STRONG
+                and (screen := f"{each.target} against {each.determinant}") not in muted
+            ):
+                yield Screen(scene.schema.places[each.target], self.outvoted(scene, each), screen)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))
@@ -158,10 +159,8 @@ class Dependencies(Witness, frozen=True):
                     size = self.groups[each.determinant].rows[groups]
                     dissent = log_share(np.maximum(size - each.agreeing[groups] - 1, 0), size)
                     broken[at] += 1
-                    for line, least in zip(
-                        as_determinant, (each.exceptions, each.clumping, dissent), strict=True
-                    ):
-                        line[at] = np.fmin(line[at], least)
+                    own_figures = np.broadcast_arrays(each.exceptions, each.clumping, dissent)
+                    as_determinant[:, at] = np.fmin(as_determinant[:, at], own_figures)
         size, agreeing, outvoted, strength, exceptions, clumping = votes
         supported = (agreeing > 0) & (outvoted == 0)
         size, agreeing = size - 1, agreeing - supported

@@ -1,6 +1,6 @@
 """What sort of column a cell is in, how common its value is there, and whether it could be read at all."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from oddrow.checks.cells.forms import FINGERPRINT, forms_of
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Suspects, Tally, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screen, Tally, Testimony, Witness, log_share
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
@@ -63,15 +63,15 @@ class Fit(Witness, frozen=True):
     def learn(cls, sample: Scene) -> Self:
         return cls(columns={column.name: Census.of(sample, column) for column in sample.schema.by_name})
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         def seldom_blank(column: Column) -> bool:
             census = self.columns.get(column.name)
             return column.required or (census is not None and census.blanks <= RARE * census.rows)
 
-        yield ALL, scene.misfit
+        yield Screen(ALL, scene.misfit)
         for place in np.flatnonzero(scene.blank.any(axis=1)).tolist():
             if seldom_blank(scene.schema.by_name[place]):
-                yield place, scene.blank[place]
+                yield Screen(place, scene.blank[place])
 
     def measure(self, cells: Selection) -> Testimony:
         scene, cause, alike = cells.scene, np.full(len(cells), -1), np.full(len(cells), np.nan)

@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Suspects, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import RARE, Screen, Testimony, Witness, log_share
 from oddrow.columns import privacy
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -146,10 +146,10 @@ class Neighbours(Witness, frozen=True):
             self._vocabularies[column.name] = Vocabulary(column)
         return self._vocabularies[column.name]
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for place, column in enumerate(scene.schema.by_name):
             if isinstance(column, Category) and column.name in self.crowding:
-                yield place, self._near_or_filler(scene, column)
+                yield Screen(place, self._near_or_filler(scene, column))
 
     def _near_or_filler(self, scene: Scene, column: Category) -> Bools:
         words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells

@@ -1,6 +1,6 @@
 """A number or an instant against its column: its distance, the gaps before it, and its digits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import RARE, Suspects, Testimony, Witness, log_share, look_up
+from oddrow.checks.cells.witnesses.base import RARE, Screen, Testimony, Witness, log_share, look_up
 from oddrow.checks.cells.witnesses.digits import MOST_DECIMALS, MOST_ZEROS, decimals, filler_likeness
 from oddrow.checks.cells.witnesses.spread import (
     BEYOND,
@@ -46,8 +46,6 @@ class Spreads(NamedTuple):
 
 
 class Numbers(Witness, frozen=True):
-    dispensable = True
-
     columns: dict[str, Spread]
 
     @classmethod
@@ -70,20 +68,25 @@ class Numbers(Witness, frozen=True):
             *(np.array([getattr(s, name) for s in self.columns.values()]) for name in Spreads._fields)
         )
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for name, spread in self.columns.items():
-            if name in muted:
-                continue
-            values, (low, high) = scene.values(scene.schema[name]), spread.bulk
+            place, values, (low, high) = (
+                scene.schema.places[name],
+                scene.values(scene.schema[name]),
+                spread.bulk,
+            )
+            if (screen := f"{name} below its bulk") not in muted:
+                yield Screen(place, values < low, screen)
+            if (screen := f"{name} above its bulk") not in muted:
+                yield Screen(place, values > high, screen)
             if spread.signs[0] <= RARE * spread.rows:
-                low = max(low, 0)
-            suspect = (values < low) | (values > high)
+                yield Screen(place, values < 0)
             for filler in spread.fillers:
-                suspect |= values == filler
-            usual = spread.usual_decimals
-            if usual < MOST_DECIMALS and not scene.parsed.columns[name].cells.values.dtype.is_integer():
-                suspect |= decimals(values) > usual
-            yield scene.schema.places[name], suspect
+                yield Screen(place, values == filler)
+            usual, screen = spread.usual_decimals, f"{name} with more decimals"
+            whole = scene.parsed.columns[name].cells.values.dtype.is_integer()
+            if usual < MOST_DECIMALS and not whole and screen not in muted:
+                yield Screen(place, decimals(values) > usual, screen)
 
     def measure(self, cells: Selection) -> Testimony:
         places = cells.of_columns(lambda column: self._places.get(column.name, -1))

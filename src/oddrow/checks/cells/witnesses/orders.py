@@ -1,6 +1,6 @@
 """Pairs of columns that keep an order, as an end comes after its start, and the cells that break it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Suspects, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screen, Testimony, Witness, log_share
 from oddrow.checks.cells.witnesses.spread import HUGE
 from oddrow.columns.base import Column
 from oddrow.columns.datetime import Datetime
@@ -40,8 +40,6 @@ class Order(msgspec.Struct, frozen=True, eq=False):
 
 
 class Orders(Witness, frozen=True):
-    dispensable = True
-
     found: list[Order]
 
     @classmethod
@@ -89,11 +87,11 @@ class Orders(Witness, frozen=True):
                 orders.setdefault(name, []).append(order)
         return orders
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for order in self.found:
             for name in (order.smaller, order.larger):
-                if name not in muted:
-                    yield scene.schema.places[name], order.broken_in(scene)
+                if (screen := f"{name} where {order.smaller} exceeds {order.larger}") not in muted:
+                    yield Screen(scene.schema.places[name], order.broken_in(scene), screen)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, (surprise, count) = cells.scene, np.zeros((2, len(cells)))

@@ -1,6 +1,6 @@
 """How usual a text's length, shape and case are in its column."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from oddrow.checks.cells import forms
 from oddrow.checks.cells.forms import FORMS
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Suspects, Tally, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import RARE, Screen, Tally, Testimony, Witness, log_share
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Ints
@@ -71,10 +71,10 @@ class Writing(Witness, frozen=True):
         texts = [c for c in sample.schema.by_name if not isinstance(c, Measure)]
         return cls(columns={column.name: Style.of(sample, column) for column in texts})
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Suspects:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for place, column in enumerate(scene.schema.by_name):
             if (style := self.columns.get(column.name)) and column.kind() != "binary":
-                yield place, self._rare_forms(scene, column, style)
+                yield Screen(place, self._rare_forms(scene, column, style))
 
     @staticmethod
     def _rare_forms(scene: Scene, column: Column, style: Style) -> Bools:
