@@ -29,10 +29,7 @@ def test_a_clean_table_and_its_nightly_batches_are_left_nearly_alone(design):
 
 
 @pytest.mark.parametrize("share", [0.01, 0.03])
-def test_planted_faults_are_flagged(design, share, request):
-    if design is DESIGNS["meters"] and share == 0.03:
-        reason = "a contradiction that over 1% of comparable rows share is missed where no level is ruled out"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_planted_faults_are_flagged(design, share):
     table, faulty = design.spoiled(np.random.default_rng(11), 3000, share)
     found = flags(oddrow.scan(table))
     assert 2 * (found & faulty).sum() / (found.sum() + faulty.sum()) >= 0.85

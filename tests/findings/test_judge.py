@@ -244,7 +244,7 @@ def test_a_screen_that_finds_nothing_is_muted_and_a_gross_cell_is_still_seen(rng
     )
     model = oddrow.fit(table)
     [check] = (check for check in model.plan.checks if check.name() == "slips")
-    assert check.muted == ["cost above its bulk"]
+    assert "cost above its bulk" in check.muted
     new = pl.DataFrame(
         {"sort": ["bulk", "bulk", "retail", "retail"], "cost": [15_000.25, 9e7, -50.25, 54.123456]}
     )

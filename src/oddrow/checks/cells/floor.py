@@ -1,7 +1,7 @@
 """Plain faults in tidy columns, which get a least confidence that is set by hand.
 
 The trees stay unsure of these, since in real tables most cells that are merely odd are right. But so few are
-this odd that each case adds under 0.02% of rows to the flags of the untouched training tables.
+this odd that together they add under 0.03% of rows to the flags of the untouched training tables.
 """
 
 import math
@@ -19,6 +19,10 @@ Ranges = dict[str, tuple[float, float]]
 _ANY = 1e30
 _MOST_BLAMED = {"blame lead": (1e-3, _ANY)}
 _TIDY = (0, math.log1p(8))
+_FAR_OUT = _MOST_BLAMED | {
+    "evidence": (10, _ANY), "column evidence 0.002": _TIDY, "node rows": (math.log(300), _ANY),
+}  # fmt: skip
+"""In a tidy column and among 300 like rows, as far out as one legitimate cell in 20,000."""
 _NUMBER, _DATE, _LEVEL = ({"kind": kinds} for kinds in ((0, 1), (2, 2), (3, 4)))
 
 
@@ -40,22 +44,21 @@ FLOOR = Floor(
         # of ten or a sign would take away nine tenths of it.
         _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY,
                                   "evidence undone": (2, _ANY)},
-        # Among 300 like rows, twice the evidence of those will do.
-        _NUMBER | _MOST_BLAMED | {"evidence": (15, _ANY), "column evidence 0.002": _TIDY,
-                                  "evidence undone": (1.5, _ANY), "node rows": (math.log(300), _ANY)},
-        # A date's is three times as much, whatever its row holds.
-        _DATE | {"marginal evidence": (25, _ANY), "column evidence 0.002": _TIDY},
+        # A number or a length is ten times the median of like rows.
+        _FAR_OUT | {"node ratio": (math.log(10), _ANY)},
+        # A date or a time lies past an empty stretch of half their usual range.
+        _FAR_OUT | _DATE | {"node gap": (math.log(1.5), _ANY)},
         # It is far from an exact sum or product that 97% of the rows keep.
         _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
                         "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},
         # It is before a date that it follows in all but one row in 200, and that is itself ordinary.
         _DATE | {"order larger": (1, 1), "order exceptions": (-_ANY, math.log(0.005)),
                  "order broken": (3, _ANY), "other marginal evidence": (0, SUSPECT)},
-        # One of a dozen levels that another category foretells is five times too rare among 200 like rows,
+        # One of a dozen levels that another category foretells is four times too rare among 200 like rows,
         # most of which have one other level, and twenty times rarer there than the rarest usual one.
         _LEVEL | _MOST_BLAMED | {"distinct": (0, math.log1p(12)), "split by level": (1, 1),
-                                 "tree gain": (0.2, _ANY), "evidence": (SUSPECT, _ANY),
-                                 "absence": (math.log(5), _ANY), "node rows": (math.log(200), _ANY),
+                                 "tree gain": (0.2, _ANY), "evidence": (4, _ANY),
+                                 "absence": (math.log(4), _ANY), "node rows": (math.log(200), _ANY),
                                  "node impurity": (-_ANY, math.log(0.5)), "level gap": (math.log(20), _ANY)},
     ),
 )  # fmt: skip
