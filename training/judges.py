@@ -25,6 +25,7 @@ _FOLDS = 3
 _SHORT_TABLE = 500
 """Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
 _SETTINGS = {
+    "untouched": 3.0,
     "dense": 0.25,
     "habits": 0.25,
     "careless": 0.5,
@@ -34,15 +35,12 @@ _SETTINGS = {
     "bad join": 3.0,
     "strangers": 2.0,
 }
-"""What a table counts for, if not 1. Dense ones would otherwise hold most of the slips."""
+"""What a table counts for, if not 1. Real ones are mostly clean, and dense ones would hold most slips."""
 _PLAIN_Z = 10
 """An association that the best of 30 columns does not have by chance."""
 _OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
-_OWN_ODDS = 1.25
-"""Of the untouched cells that are on the edge of being flagged, about one in five looks a real error too
-(model-labelled). So a cell's odds of being a slip are this many times those of being a planted one."""
 _BLUR, _COLUMN_BLUR = 0.1, 0.7
 """The noise that is added to measurements, in standard deviations. Those of a whole column get more."""
 _OF_COLUMNS = (
@@ -146,7 +144,7 @@ def fit(examples: list[Examples], seed: int) -> Judges:
     cells, doubted = stacked(parts), np.concatenate(words) > _CLEARED
     # No real table has a habit in most of its columns, so such tables say nothing about rates.
     realistic = lesson.of_tables([each.setting != "habits" for each in examples])
-    weights = lesson.weights * trusted * realistic * np.where(lesson.labels, _OWN_ODDS, 1)
+    weights = lesson.weights * trusted * realistic
     habit = boosted(
         cells, lesson.labels[doubted], weights[doubted], cells["first word"], cells.names,
         num_trees=60, learning_rate=0.15, max_depth=3, feature_fraction=0.6, lambda_l2=20, seed=seed,

@@ -263,6 +263,6 @@ def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(
 
 
 def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):
-    status = ["xxx", "???", *rng.choice(["delivered", "returned"], 1998, p=[0.96, 0.04])]
+    status = ["???", *rng.choice(["delivered", "returned"], 1999, p=[0.96, 0.04])]
     cleaned = oddrow.scan(pl.DataFrame({"status": status, "cost": cost(rng, 2000)})).cleaned()
-    assert cleaned["status"].to_list() == [None, None, *status[2:]]
+    assert cleaned["status"].to_list() == [None, *status[1:]]

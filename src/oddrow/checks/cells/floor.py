@@ -46,8 +46,8 @@ FLOOR = Floor(
                                   "evidence undone": (2, _ANY)},
         # A number or a length is ten times the median of like rows.
         _FAR_OUT | {"node ratio": (math.log(10), _ANY)},
-        # A date or a time lies past an empty stretch of half their usual range.
-        _FAR_OUT | _DATE | {"node gap": (math.log(1.5), _ANY)},
+        # A date or a time lies past an empty stretch of half their usual range, and is as odd in its column.
+        _FAR_OUT | _DATE | {"node gap": (math.log(1.5), _ANY), "marginal evidence": (10, _ANY)},
         # It is far from an exact sum or product that 97% of the rows keep.
         _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
                         "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},
