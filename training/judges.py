@@ -58,6 +58,7 @@ _RISING = (
     "length over by", "spike", "spike over natural ones",
     "near matched", "near isolation", "crowded rare",
     "share past prediction", "level gap", "marginal level gap", "relation distance undone",
+    "serial distance",
 )  # fmt: skip
 _FALLING = (
     "dependants' exceptions",

@@ -266,3 +266,17 @@ def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):
     status = ["???", *rng.choice(["delivered", "returned"], 1999, p=[0.96, 0.04])]
     cleaned = oddrow.scan(pl.DataFrame({"status": status, "cost": cost(rng, 2000)})).cleaned()
     assert cleaned["status"].to_list() == [None, *status[1:]]
+
+
+def test_a_serial_number_far_from_the_others_is_found_in_a_scan_but_is_usual_in_new_rows(rng):
+    table = pl.DataFrame(
+        {"record_id": np.where(np.arange(1003) == 361, 362_000, np.arange(1, 1004)), "cost": cost(rng, 1003)}
+    )
+    result = oddrow.scan(table)
+    [found] = result.findings.filter(column="record_id").to_dicts()
+    assert (found["row"], found["reason"]) == (361, "record_id is 362000; most others run from 120 to 890")
+    assert result.cleaned().equals(table)
+    assert (
+        "record_id"
+        not in result.model.score(table.with_columns(pl.col("record_id") + 5000)).findings["column"]
+    )

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -33,6 +34,8 @@ class Text(Column, frozen=True, kw_only=True):
     patterns: tuple[tuple[str, int], ...] = ()
     """Each shape or make-up and its rows, commonest first."""
     identifier: bool = False
+    any_number_is_usual: bool = False
+    """In new rows, since numbers that are handed out move on, or start again."""
 
     @classmethod
     def offer(cls, sample: Sample) -> Self:
@@ -63,6 +66,14 @@ class Text(Column, frozen=True, kw_only=True):
     @property
     def identifies(self) -> bool:
         return not self.free
+
+    @property
+    def is_number(self) -> bool:
+        """Whether its shape is digits alone."""
+        return bool(self.shape) and not (self.shape or "").strip("9\N{HORIZONTAL ELLIPSIS}")
+
+    def for_new_rows(self, head: Sample) -> Self:
+        return msgspec.structs.replace(self, any_number_is_usual=True) if self.is_number else self
 
     @property
     def example(self) -> str:

@@ -101,6 +101,7 @@ class Text(Column):
     free: bool
     patterns: list[tuple[str, Count]]
     identifier: bool
+    any_number_is_usual: bool
 
 
 AnyColumn = Number | CountColumn | Datetime | Category | Binary | Choices | Text

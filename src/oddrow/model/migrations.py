@@ -124,6 +124,8 @@ def _column_of_format_1(column: dict[str, Any]) -> dict[str, Any]:
         added |= {"markers": [], "marker_day": None}
     elif column["kind"] in ("category", "binary"):
         added |= {"identifiers": False, "salt": ""}
+    elif column["kind"] == "text":
+        added |= {"any_number_is_usual": False}
     return column | added
 
 

@@ -15,6 +15,7 @@ from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies, Dependency
 from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.checks.cells.witnesses.serials import Serials
 from oddrow.checks.misfits import complaints
 from oddrow.checks.wording import Statement, clipped, contrasted, percent
 from oddrow.columns.base import Column, Measure
@@ -63,6 +64,8 @@ def describe(
         if misfit:
             [complaint] = complaints(column, scene.parsed.columns[column.name], np.array([finding.row]))
             comparison = rows.wording.misfit(column, text, complaint)
+        elif cells["serial distance"][cell] > math.log1p(1):
+            comparison = _out_of_range(witnesses, column, text)
         elif signs[cell] == "order":
             comparison = _out_of_order(witnesses, scene, column, finding.row)
         elif signs[cell] == "dependency":
@@ -99,6 +102,12 @@ def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
     return Statement(
         meant or comparison.expected, f'{finding.column} is "{contrasted(text, meant or "")}"', words
     )
+
+
+def _out_of_range(witnesses: Sequence[Witness], column: Column, text: str) -> Statement:
+    [serials] = (witness for witness in witnesses if isinstance(witness, Serials))
+    usual = "{:.0f} to {:.0f}".format(*serials.columns[column.name][:2])
+    return Statement(usual, f"{column.name} is {clipped(text.strip())}", f"most others run from {usual}")
 
 
 def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, row: int) -> Statement:

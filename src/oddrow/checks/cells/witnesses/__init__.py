@@ -7,6 +7,9 @@ from oddrow.checks.cells.witnesses.fit import Fit
 from oddrow.checks.cells.witnesses.neighbours import Neighbours
 from oddrow.checks.cells.witnesses.numbers import Numbers
 from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.checks.cells.witnesses.serials import Serials
 from oddrow.checks.cells.witnesses.writing import Writing
 
-AnyWitness = Fit | Context | Numbers | Writing | Neighbours | Dependencies | Orders | Companions | Blame
+AnyWitness = (
+    Fit | Context | Numbers | Serials | Writing | Neighbours | Dependencies | Orders | Companions | Blame
+)
