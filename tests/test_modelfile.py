@@ -164,3 +164,13 @@ def test_an_auto_model_of_format_1_flags_the_same_faults_and_ranks_as_before(tmp
     assert large["column"].gather(list(GROSS)).to_list() == [name for name, _ in GROSS.values()]
     assert large["is_outlier"].sum() <= len(then["flagged"]) + 2
     assert spearmanr(large["score"], then["score"]).statistic >= 0.9
+
+
+def test_a_model_of_format_2_keeps_its_scores_and_findings(method):
+    result = oddrow.load(RELEASED / f"format2-ledger-{method}.oddrow").score(RELEASED / "ledger.csv")
+    then = json.loads((RELEASED / f"format2-ledger-{method}.json").read_text())
+    assert_allclose(result.rows["score"], then["score"], rtol=1e-4)
+    assert (
+        list(map(list, result.findings.select("row", "column", "cause", "suggestion").rows()))
+        == then["findings"]
+    )

@@ -280,3 +280,15 @@ def test_a_serial_number_far_from_the_others_is_found_in_a_scan_but_is_usual_in_
         "record_id"
         not in result.model.score(table.with_columns(pl.col("record_id") + 5000)).findings["column"]
     )
+
+
+def test_a_flag_that_its_row_contradicts_is_not_called_a_typo(rng):
+    plan = np.r_[0, rng.integers(6, size=2999)]
+    covered = ["N", *np.where(plan[1:] < 5, "Y", "N")]
+    found = scanned(
+        [0],
+        plan=[f"plan {'abcdef'[p]}" for p in plan],
+        covered=covered,
+        fee=(plan + 1) * 40 + rng.normal(0, 3, 3000).round(1),
+    )
+    assert found.select("column", "cause").rows() == [("covered", "unexpected")]

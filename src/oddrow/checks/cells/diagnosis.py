@@ -89,8 +89,11 @@ def diagnosed(
         chances = probability(judges.repair.log_odds(compared(trials, judges)))
         for cell, text, repair in zip(likely.tolist(), trials.given, _repairs(trials, chances), strict=True):
             column, cause = columns[cells.columns[cell]], found["cause"][cell]
-            if repair.cause is Cause.TYPO and len(text.strip()) == 1 and not repair.from_row:
-                continue  # Any code of one letter is a slip of the finger from any other.
+            if repair.cause is Cause.TYPO and len(text.strip()) == 1:
+                # Any code of one letter is a slip of the finger from any other, so only its row can tell.
+                if not repair.from_row:
+                    continue
+                repair = repair._replace(cause=None)
             if repair.cause and cause not in (Cause.UNREADABLE, Cause.IMPOSSIBLE, Cause.BLANK):
                 cause = found["cause"][cell] = repair.cause
             found["suggestion"][cell], found["variant"][cell] = (
