@@ -70,11 +70,11 @@ def test_a_fine_row_and_its_like_are_cleared_and_unrelated_faults_stay(scanned):
 
 
 def test_a_fine_row_is_not_flagged_under_any_quota_nor_cleaned(march, scanned):
-    verdicts = marked(march, fine=[GROSS, 3])
-    result = scanned.model.score(march, top=len(march), verdicts=verdicts)
-    assert flagged(result) == set(range(len(march))) - {GROSS, 3}
+    [mended, *_] = (scanned.cleaned()["amount"] != march["amount"]).arg_true()
+    result = scanned.model.score(march, top=len(march), verdicts=marked(march, fine=[mended, 3]))
+    assert flagged(result) == set(range(len(march))) - {mended, 3}
     assert "Only 1,498 of the 1,500 rows asked for are flagged: the others are marked fine." in result.notices
-    assert result.cleaned()["weight"][GROSS] == 3000 != scanned.cleaned()["weight"][GROSS]
+    assert result.cleaned()[mended].equals(march[mended])
 
 
 def test_a_real_verdict_keeps_the_like_of_a_fine_row_flagged(scanned):
