@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import lightgbm
 import numpy as np
 
-from oddrow.checks.cells.judge import Judge
+from oddrow.checks.cells.judge import MOST_LEAVES, Judge
 from oddrow.checks.cells.measuring import Measured
 
 _LARGEST = 1e30
@@ -35,8 +35,8 @@ def boosted(
     """The trees add to the log odds `start`. `settings` are LightGBM's."""
     names = list(cells.names)
     parameters = {
-        "objective": "binary", "num_leaves": 32, "max_depth": 7, "min_data_in_leaf": 80, "lambda_l2": 1.5,
-        "feature_fraction": 0.25, "max_bin": 63, "max_delta_step": 3,
+        "objective": "binary", "num_leaves": MOST_LEAVES, "max_depth": 7, "min_data_in_leaf": 80,
+        "lambda_l2": 1.5, "feature_fraction": 0.25, "max_bin": 63, "max_delta_step": 3,
         "monotone_constraints": [(name in rising) - (name in falling) for name in names],
         "deterministic": True, "force_col_wise": True, "verbosity": -1,
     } | settings  # fmt: skip

@@ -81,10 +81,10 @@ def _thresholds_as_a_judge(features: int, columns: int) -> tuple[dict[str, Any],
     tree = [  # A measurement, its cut or a leaf's log odds, and where to go if it is not above the cut.
         (0, 0.5, 2), (-1, slip + 1, 0),
         (1, 0.5, 4), (-1, slip + 1, 0),
-        (2, enough, 9),
+        (2, enough, 10),
         (3, 0.0, 7), (-1, slip, 0),
         (4, 10.0, 9), (-1, slip / 2, 0),
-        (-1, no_slip, 0),
+        (-1, no_slip, 0), (-1, no_slip, 0),
     ]  # fmt: skip
     nodes = [(name, low, node + 1, low) for node, (name, _, low) in enumerate(tree)]
     arrays = {
