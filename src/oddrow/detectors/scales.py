@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
 
@@ -25,17 +25,27 @@ UNSEEN = 0.5
 
 def bulk(values: Floats) -> Floats:
     """In order, the values that are neither missing nor gross outliers; a single zero if there are none."""
-    values = np.sort(values[~np.isnan(values)])
+    return bulk_of_sorted(np.sort(values[~np.isnan(values)]))
+
+
+def bulk_of_sorted(values: Floats) -> Floats:
     if len(values) == 0:
         return np.zeros(1)
     # Halves, here and below, because the difference of two finite values can overflow.
-    distance = np.abs(values / 2 - values[len(values) // 2] / 2)
-    ordered = np.sort(distance)
+    middle = len(values) // 2
+    distance = np.abs(values / 2 - values[middle] / 2)
+    ordered = np.sort(np.append(distance[:middle][::-1], distance[middle:]), kind="stable")  # Only a merge.
     # Distinct distances, so that a column that is nearly all zeros keeps its other values.
     distinct = ordered[1:][ordered[1:] > ordered[:-1]]
     reach = distinct[int(_OF_DISTINCT * (len(distinct) - 1))] if len(distinct) else 0.0
     reach = max(reach, ordered[int(_OF_ALL * (len(ordered) - 1))])
     return np.asarray(values[distance / GROSS <= reach])
+
+
+def distinct_of_sorted(values: Floats) -> tuple[Floats, Ints]:
+    """As `np.unique` with its counts, which would sort them again."""
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    return values[starts], np.diff(starts, append=len(values))
 
 
 def centre_and_spread(values: Floats) -> tuple[float, float]:

@@ -53,7 +53,8 @@ def describe(
 ) -> Iterator[Statement]:
     places = np.array([(scene.schema.places[f.column], f.row) for f in findings], np.int64).reshape(-1, 2).T
     order = np.argsort(places[0], kind="stable")
-    cells = measure(witnesses, Selection(scene, *places[:, order])).take(np.argsort(order))
+    quick = [witness for witness in witnesses if witness.quick]
+    cells = measure(quick, Selection(scene, *places[:, order])).take(np.argsort(order))
     compared, signs = describe_features(rows, findings), strongest_signs(cells)
     for cell, (finding, comparison) in enumerate(zip(findings, compared, strict=True)):
         column, text = scene.schema[finding.column], rows.text(finding.row, finding.column)

@@ -73,7 +73,7 @@ def try_repairs(witnesses: Sequence[Witness], scene: Scene, slips: Measured, sus
         _numbers(repaired),
         sorts,
         slips.take(cells),
-        measure([witness for witness in witnesses if witness.tries_repairs], repaired),
+        measure([witness for witness in witnesses if witness.quick], repaired),
     )
 
 

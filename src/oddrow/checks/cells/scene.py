@@ -83,6 +83,18 @@ class Scene:
         ahead = self.parsed.encoded.ahead.get(self.feature(column))
         return self.values(column) if ahead is None else self.values(column) + ahead
 
+    def of_values(self, column: Column, work: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """`work(self.values(column))`, done once for each distinct value if they are at hand and fewer."""
+        cells, reading = self.parsed.columns[column.name]
+        if reading.features and len(cells.values) < len(self):
+            return cells.spread(work(reading.features[0]))
+        return work(self.values(column))
+
+    def evidence(self, target: int, rows: Ints | slice) -> NDArray[np.float32]:
+        """Of these rows' cells, in their nodes of a feature's or a relation's tree."""
+        table = self.conditionals.trees[target].evidence
+        return table.take(self.nodes[target][rows] * table.shape[1] + self.coded.codes[target][rows])
+
     def moved(self, column: Column) -> Bools | np.bool_:
         ahead = self.parsed.encoded.ahead.get(self.feature(column))
         return np.False_ if ahead is None else ahead != 0

@@ -112,13 +112,29 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
             excess[:, -1] = _MEAN_EXCESS
         return np.asarray(excess)
 
+    @cached_property
+    def using(self) -> dict[int, list[int]]:
+        """For each feature, the relations that it is a term of."""
+        using: dict[int, list[int]] = {}
+        for place, relation in enumerate(self.relations):
+            for term in relation.terms.tolist():
+                using.setdefault(term, []).append(place)
+        return using
+
     def plausible(self, feature: int, predictions: Floats) -> Bools:
         """Which predictions lie among the feature's values. One made from a wrong cell often does not."""
-        edges = np.array([-np.inf, *cast(Bins, self.grids[feature]).edges, np.inf])
-        filled = np.flatnonzero(self.trees[feature].counts[0, :-1])
-        return np.asarray(
-            (predictions > edges[max(filled[0] - 1, 0)]) & (predictions < edges[filled[-1] + 1])
-        )
+        low, high = self._ranges[feature]
+        return np.asarray((predictions > low) & (predictions < high))
+
+    @cached_property
+    def _ranges(self) -> dict[int, tuple[float, float]]:
+        """Of each relation's target: from a bin below its lowest value to the end of its highest."""
+        ranges = {}
+        for feature in (relation.target for relation in self.relations):
+            edges = np.concatenate([[-np.inf], cast(Bins, self.grids[feature]).edges, [np.inf]])
+            filled = np.flatnonzero(self.trees[feature].counts[0, :-1])
+            ranges[feature] = edges[max(filled[0] - 1, 0)], edges[filled[-1] + 1]
+        return ranges
 
     def code(self, rows: Encoded) -> Coded:
         derived = {} if rows.derived is None else rows.derived

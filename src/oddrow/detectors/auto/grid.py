@@ -10,7 +10,7 @@ from oddrow.core.arrays import Floats
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
 from oddrow.detectors.compiled import kernel
-from oddrow.detectors.scales import bulk
+from oddrow.detectors.scales import bulk_of_sorted, distinct_of_sorted
 
 Codes = NDArray[np.uint16]
 
@@ -92,11 +92,13 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
         """Given the `finest` difference that matters, the scale is linear and there is no spike."""
         values = np.sort(values[~np.isnan(values)]).clip(-_HUGE, _HUGE)
         values = np.where(np.abs(values) < 1 / _HUGE, 0, values) if len(values) else np.zeros(1)
-        distinct, counts = np.unique(values, return_counts=True)
+        distinct, counts = distinct_of_sorted(values)
         spiked = finest is None and counts.max() >= SPIKE_SHARE * len(values)
         spike = distinct[counts.argmax()] if spiked else math.nan
-        usual = bulk(values[values != spike])
-        gaps = np.diff(np.unique(np.append(usual, [spike] * int(spiked))))
+        usual = bulk_of_sorted(values[values != spike])
+        gaps = np.diff(
+            distinct_of_sorted(np.insert(usual, usual.searchsorted(spike), [spike] * int(spiked)))[0]
+        )
         step = finest or (
             float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else abs(usual[0]) / _LONE_STEPS or 1
         )

@@ -39,8 +39,8 @@ class Witness(
     learned from, and cannot vouch for itself.
     """
 
-    tries_repairs: ClassVar[bool] = True
-    """Whether it also measures each candidate for a slip's true value. The slowest do not."""
+    quick: ClassVar[bool] = True
+    """Whether it also measures the candidates for a slip's true value, and the cells of reasons."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:

@@ -33,7 +33,7 @@ _SEARCHED_CELLS = 500_000
 
 
 class Companions(Witness, frozen=True):
-    tries_repairs = False
+    quick = False
 
     bulks: dict[str, tuple[float, float]]
     forms: dict[str, Floats]
@@ -73,8 +73,9 @@ class Companions(Witness, frozen=True):
         for place, own in enumerate(ways):
             for way, count in enumerate(np.bincount(own).tolist()):
                 if _SMALLEST_MINORITY <= count <= _LARGEST_MINORITY * len(rows) and way != ORDINARY:
-                    found, shared = np.unique(labels[own == way], return_counts=True)
-                    others = (shared - 1) * (usable[found] & (found // (2 * _LABELS) != place))
+                    shared = np.bincount(labels[own == way].ravel())
+                    found = np.flatnonzero(shared > 0)
+                    others = (shared[found] - 1) * (usable[found] & (found // (2 * _LABELS) != place))
                     best = (others / (totals[found] + count)).argmax()
                     learned.labels[place, way] = found[best]
                     learned.overlaps[:, place, way] = (

@@ -1,9 +1,9 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness
 from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Floats
+from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.blaming import Blamer
 
 SUSPECT = 4.5
@@ -64,7 +64,7 @@ class Context(Witness, frozen=True):
             zip(scene.schema.by_name, scene.features.tolist(), strict=True)
         ):
             if isinstance(column, Category) and feature >= 0:
-                faint = scene.shared(_evidence)[feature] > self.least - _FAINT
+                faint = scene.shared(evidence_by_column)[place] > self.least - _FAINT
                 if len(rows := faint.nonzero()[0]):
                     absence = scene.conditionals.trees[feature].absence
                     faint[rows] = (
@@ -74,8 +74,8 @@ class Context(Witness, frozen=True):
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows
-        evidence, other = _own_and_other(cells, scene.shared(evidence_by_column))
-        marginal, other_marginal = _own_and_other(cells, scene.shared(_marginal))
+        evidence, other = scene.shared(_Leaders.of, evidence_by_column).beside(cells.columns, rows)
+        marginal, other_marginal = scene.shared(_Leaders.of, _marginal).beside(cells.columns, rows)
         yield ALL, {
             "evidence": evidence,
             "row evidence": np.maximum(evidence, other),
@@ -96,14 +96,13 @@ class Context(Witness, frozen=True):
         parts = np.zeros(len(cells), np.int64)
         for column, run in cells.by_column:
             if len(column.features) > 1:
-                parts[run] = scene.shared(_evidence)[scene.schema.spans[column.name]][:, rows[run]].argmax(
-                    axis=0
-                )
+                own_features = range(len(scene.schema.features))[scene.schema.spans[column.name]]
+                parts[run] = np.argmax([scene.evidence(j, rows[run]) for j in own_features], axis=0)
         yield ALL, {"part": parts}
         which = np.flatnonzero(features >= 0)
         which = which[np.argsort((features + parts)[which], kind="stable")]
         yield from in_trees(scene, which, (features + parts)[which], rows[which])
-        yield from in_relations(cells, scene.shared(_evidence))
+        yield from in_relations(cells)
 
     @cached_property
     def _levels(self) -> tuple[Floats, Floats]:
@@ -116,64 +115,66 @@ class Context(Witness, frozen=True):
 class Blame(Witness, frozen=True):
     """How much of its row's oddness goes when the cell gets its expected value."""
 
-    tries_repairs = False
+    quick = False
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
         return cls()
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, table = cells.scene, cells.scene.shared(evidence_by_column).copy()
+        scene = cells.scene
+        own, other = scene.shared(_Leaders.of, evidence_by_column).beside(cells.columns, cells.rows)
         # Trial repairs are slow. In a row with no more evidence than chance gives, that stands for the blame.
-        rows = np.unique(cells.rows)
-        if len(rows := rows[table[:, rows].max(axis=0) > scene.conditionals.odd]):
+        if (odd := np.maximum(own, other) > scene.conditionals.odd).any():
+            rows, places = np.unique(cells.rows[odd], return_inverse=True)
             surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
-            table[:, rows] = _highest_of_each_column(scene, surprise.astype(np.float32))
-        own, other = _own_and_other(cells, table)
+            table = _highest_of_each_column(scene, enumerate(surprise.astype(np.float32)), len(rows))
+            own[odd], other[odd] = _Leaders.among(table).beside(cells.columns[odd], places)
         yield ALL, {"blame": own, "blame lead": own - other}
 
 
-def _own_and_other(cells: Selection, table: Table) -> tuple[Table, Table]:
-    """Each cell's entry, and the highest in the rest of its row."""
-    first, second = np.zeros((2, table.shape[1]), np.float32)
-    for line in table:
-        np.maximum(second, np.minimum(first, line), out=second)
-        np.maximum(first, line, out=first)
-    own = cells.at(table)
-    return own, np.where(own < first[cells.rows], first[cells.rows], second[cells.rows])
+class _Leaders(NamedTuple):
+    """A table of shape (columns, rows), and the two highest entries of each row."""
+
+    table: Table
+    first: Table
+    second: Table
+
+    @classmethod
+    def of(cls, scene: Scene, table: Callable[[Scene], Table]) -> Self:
+        return cls.among(scene.shared(table))
+
+    @classmethod
+    def among(cls, table: Table) -> Self:
+        first, second = np.zeros((2, table.shape[1]), np.float32)
+        for line in table:
+            np.maximum(second, np.minimum(first, line), out=second)
+            np.maximum(first, line, out=first)
+        return cls(table, first, second)
+
+    def beside(self, columns: Ints, rows: Ints) -> tuple[Table, Table]:
+        """Each cell's entry, and the highest in the rest of its row."""
+        own, first = self.table[columns, rows], self.first[rows]
+        return own, np.where(own < first, first, self.second[rows])
 
 
-def _highest_of_each_column(scene: Scene, by_feature: Table) -> Table:
-    result = np.zeros((len(scene.schema.columns), by_feature.shape[1]), np.float32)
-    for (column, _), line in zip(scene.schema.parts, by_feature, strict=False):
-        np.maximum(result[scene.place(column)], line, out=result[scene.place(column)])
+def _highest_of_each_column(scene: Scene, lines: Iterable[tuple[int, Table]], rows: int) -> Table:
+    """`lines` are of features, with an entry for each row."""
+    result = np.zeros((len(scene.schema.columns), rows), np.float32)
+    for feature, line in lines:
+        own = result[scene.place(scene.schema.parts[feature][0])]
+        np.maximum(own, line, out=own)
     return result
-
-
-def _evidence(scene: Scene) -> Table:
-    """Of each cell in its node. Shape (features and relations, rows)."""
-    evidence = np.empty(scene.coded.codes.shape, np.float32)
-    for tree, nodes, codes, out in zip(
-        scene.conditionals.trees, scene.nodes, scene.coded.codes, evidence, strict=True
-    ):
-        tree.evidence.take(nodes * tree.evidence.shape[1] + codes, out=out, mode="clip")
-    return evidence
 
 
 def evidence_by_column(scene: Scene) -> Table:
     """Each cell's highest evidence, in the trees of its features and of their relations."""
-    evidence = scene.shared(_evidence)
-    highest = _highest_of_each_column(scene, evidence)
-    for relation, line in zip(
-        scene.conditionals.relations, evidence[len(scene.schema.features) :], strict=True
-    ):
-        own = highest[scene.place(scene.schema.parts[relation.target][0])]
-        np.maximum(own, line, out=own)
-    return highest
+    features = [*range(len(scene.schema.features)), *(each.target for each in scene.conditionals.relations)]
+    lines = ((feature, scene.evidence(target, ALL)) for target, feature in enumerate(features))
+    return _highest_of_each_column(scene, lines, len(scene))
 
 
 def _marginal(scene: Scene) -> Table:
-    marginal = np.empty((len(scene.schema.features), len(scene)), np.float32)
-    for tree, codes, out in zip(scene.conditionals.trees, scene.coded.codes, marginal, strict=False):
-        tree.evidence[0].take(codes, out=out, mode="clip")
-    return _highest_of_each_column(scene, marginal)
+    trees, codes = scene.conditionals.trees, scene.coded.codes
+    lines = ((j, trees[j].evidence[0].take(codes[j])) for j in range(len(scene.schema.features)))
+    return _highest_of_each_column(scene, lines, len(scene))

@@ -71,10 +71,8 @@ class Dependencies(Witness, frozen=True):
         columns, codes = [], []
         for column in sample.schema.by_name:
             if is_quantity(column) or (isinstance(column, Category) and column.levels):
-                distinct, places = np.unique(
-                    np.nan_to_num(sample.values(column), nan=BLANK), return_inverse=True
-                )
-                if 1 < len(distinct) <= _MOST_DISTINCT * len(sample):
+                places = sample.of_values(column, _numbered)
+                if 1 < np.count_nonzero(np.bincount(places)) <= _MOST_DISTINCT * len(sample):
                     columns.append(column)
                     codes.append(places)
         if len(columns) < 2:
@@ -191,13 +189,20 @@ class Dependencies(Witness, frozen=True):
         }  # fmt: skip
 
 
+def _numbered(values: Floats) -> Ints:
+    return np.unique(np.fmax(values, BLANK), return_inverse=True)[1]
+
+
 def _groups(scene: Scene, groups: Groups) -> Ints:
+    def group(values: Floats) -> Ints:
+        places, found = look_up(groups.keys, values)
+        return np.where(found, places, len(groups.keys))
+
     column = scene.schema[groups.name]
-    places, found = look_up(groups.keys, scene.values(column))
+    places = scene.of_values(column, group)
     # A misspelt level is read as a near one, which is only a guess.
-    return np.where(
-        found & ~scene.moved(column) & ~scene.misfit[scene.place(column)], places, len(groups.keys)
-    )
+    places[scene.moved(column) | scene.misfit[scene.place(column)]] = len(groups.keys)
+    return places
 
 
 def _outvoted(scene: Scene, groups: Groups, dependency: Dependency) -> Bools:

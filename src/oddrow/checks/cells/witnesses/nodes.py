@@ -98,16 +98,13 @@ def in_trees(scene: Scene, which: Ints, features: Ints, rows: Ints) -> Testimony
     }  # fmt: skip
 
 
-def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
+def in_relations(cells: Selection) -> Testimony:
     """Of the cells whose first feature is a relation's target or one of its terms."""
     scene, relations = cells.scene, cells.scene.conditionals.relations
     selected = {scene.feature(column): own for column, own in cells.by_column}
-    as_term, as_target = np.full((2, len(cells)), np.nan), np.full((10, len(cells)), np.nan)
+    as_target = np.full((10, len(cells)), np.nan)
     for place, relation in enumerate(relations):
         target, residuals = len(scene.schema.features) + place, scene.coded.residuals[place]
-        for own in (selected[term] for term in relation.terms.tolist() if term in selected):
-            found = evidence[target][cells.rows[own]] + 0 * residuals[cells.rows[own]]  # NaN if that is.
-            as_term[:, own] = np.fmax(as_term[0, own], found), np.fmin(as_term[1, own], found)
         if (run := selected.get(relation.target)) is not None:
             tree, grid, rows = (
                 scene.conditionals.trees[target],
@@ -120,7 +117,7 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
             distance, values = np.abs(errors) / spread, cells.values[run]
             changes = np.log(_FACTORS[1:]) if relation.logged[0] else (_FACTORS - 1) * values
             undone = np.abs(errors + changes).min(axis=0) / spread
-            as_target[:3, run] = evidence[target][rows], tree.surprise[nodes, codes], np.log1p(distance)
+            as_target[:3, run] = tree.evidence[nodes, codes], tree.surprise[nodes, codes], np.log1p(distance)
             as_target[3, run] = relation.tight
             as_target[4, run] = _share_past_prediction(scene, relation, rows, errors)
             as_target[5:7, run] = np.log1p(undone), np.log1p(distance) - np.log1p(undone)
@@ -139,8 +136,25 @@ def in_relations(cells: Selection, evidence: NDArray[np.float32]) -> Testimony:
     )
     yield (
         slice(None),
-        {**dict(zip(names, [*as_target[:7], *as_term], strict=True)), **_named("relation ", as_target[7:])},
+        {
+            **dict(zip(names, [*as_target[:7], *_as_term(cells)], strict=True)),
+            **_named("relation ", as_target[7:]),
+        },
     )
+
+
+def _as_term(cells: Selection) -> Floats:
+    """The most and the least evidence of the relations that each cell is a term of, and that can be worked out."""
+    scene, found = cells.scene, np.full((2, len(cells)), np.nan)
+    rows, places = np.unique(cells.rows, return_inverse=True)
+    evidence = np.empty((len(scene.conditionals.relations), len(rows)), np.float32)
+    for place, residuals in enumerate(scene.coded.residuals):
+        evidence[place] = scene.evidence(len(scene.schema.features) + place, rows) + 0 * residuals[rows]
+    for column, own in cells.by_column:
+        if relations := scene.conditionals.using.get(scene.feature(column)):
+            among = evidence[relations][:, places[own]]
+            found[:, own] = np.fmax.reduce(among), np.fmin.reduce(among)
+    return found
 
 
 def _share_past_prediction(scene: Scene, relation: Relation, rows: Ints, errors: Floats) -> Floats:

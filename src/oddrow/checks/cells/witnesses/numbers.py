@@ -86,7 +86,7 @@ class Numbers(Witness, frozen=True):
             usual, screen = spread.usual_decimals, f"{name} with more decimals"
             whole = scene.parsed.columns[name].cells.values.dtype.is_integer()
             if usual < MOST_DECIMALS and not whole and screen not in muted:
-                yield Screen(place, decimals(values) > usual, screen)
+                yield Screen(place, scene.of_values(scene.schema[name], decimals) > usual, screen)
 
     def measure(self, cells: Selection) -> Testimony:
         places = cells.of_columns(lambda column: self._places.get(column.name, -1))

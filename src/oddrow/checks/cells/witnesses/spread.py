@@ -11,6 +11,7 @@ from oddrow.checks.cells.witnesses.base import RARE, Tally
 from oddrow.checks.cells.witnesses.digits import MOST_ZEROS, RESOLUTIONS, decimals, filler_likeness
 from oddrow.columns.datetime import Datetime
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.detectors.scales import distinct_of_sorted
 
 HUGE = 1e150
 """Values are clipped to it, so that their products are finite."""
@@ -112,8 +113,7 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
     @classmethod
     def of(cls, values: Floats, dates: bool) -> "Spread":
         values = np.sort(values.clip(-HUGE, HUGE))
-        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-        distinct, counts = values[starts], np.diff(starts, append=len(values))
+        distinct, counts = distinct_of_sorted(values)
         sizes = np.abs(values[values != 0])
         # A tenth of the size that one value in twenty is under.
         knee = (
