@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import cluster, commands, frames
+from benchmarks.speed import cluster, commands, frames, stages
 from benchmarks.tables import show
 
 PARTS = {
     "start": commands.start,
     "files": commands.files,
+    "stages": stages.stages,
     "growth": commands.growth,
     "frames": frames.frames,
     "spark": cluster.spark,

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 import oddrow
 from oddrow.checks.cells import forms
+from oddrow.checks.cells.judge import Judge
 from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.scene import Scene
@@ -144,6 +145,50 @@ def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
         measured([0] * 500, **dict(zip("abc", values.T, strict=True)))
     )
     assert_allclose(found, model.predict(values, raw_score=True), atol=1e-5)
+
+
+def random_judge(rng, sizes):
+    nodes = []
+
+    def add(leaves):
+        nodes.append([-1, 0, 0, 0])
+        place = len(nodes) - 1
+        if leaves > 1:
+            first = rng.integers(1, leaves)
+            branches = rng.permutation([add(first), add(leaves - first)])
+            nodes[place] = [rng.integers(3), *branches, rng.choice(branches)]
+        return place
+
+    roots = [add(leaves) for leaves in sizes]
+    values = rng.integers(-3, 4, len(nodes)).astype(np.float32)
+    return Judge(tuple("abc"), np.array(roots, np.int32), np.array(nodes, np.int32), values)
+
+
+def test_ruling_out_leaves_finds_the_leaf_that_a_walk_reaches():
+    rng = np.random.default_rng(0)
+    judge = random_judge(rng, [1, 32, 2, 31, 1, 7, 32])
+    values = rng.choice([np.nan, -np.inf, np.inf, *range(-3, 4)], (1100, 3))
+
+    def walk(node, cell):
+        name, left, right, missing = judge.nodes[node]
+        if name < 0:
+            return judge.values[node]
+        value = cell[name]
+        return walk(missing if np.isnan(value) else left if value <= judge.values[node] else right, cell)
+
+    found = judge.log_odds(measured([0] * len(values), **dict(zip("abc", values.T, strict=True))))
+    assert found.tolist() == [sum(walk(root, cell) for root in judge.roots) for cell in values]
+
+
+def test_trees_that_are_too_large_or_share_a_node_are_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="lead nowhere"):
+        random_judge(rng, [33])
+    judge = random_judge(rng, [4, 4])
+    shared = judge.nodes.copy()
+    shared[0, 1:] = shared[0, 1]
+    with pytest.raises(ValueError, match="lead nowhere"):
+        Judge(judge.names, judge.roots, shared, judge.values)
 
 
 def test_training_examples_are_seeded_and_mark_the_planted_slips(example, tmp_path):

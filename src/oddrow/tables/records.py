@@ -114,7 +114,8 @@ def split_records(
         if fresh is None and not rest.rstrip(b"\x1a"):
             return
         # DOS programs end a file with Ctrl-Z.
-        block = rest.rstrip(b"\x1a") + b"\n" if fresh is None else rest + fresh
+        parts = (rest.rstrip(b"\x1a"), b"\n") if fresh is None else (rest, fresh)
+        block = b"".join(parts)  # Unlike +, this lets other threads run.
         data = np.frombuffer(block, np.uint8)
         breaks = _line_breaks(block, data)
         quotes = _active_quotes(data, sep) if quoted and b'"' in block else breaks[:0]

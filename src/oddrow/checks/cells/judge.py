@@ -74,7 +74,7 @@ class Judge(msgspec.Struct, frozen=True, dict=True, eq=False):
     @cached_property
     def _trees(self) -> Ints:
         """Each node's tree."""
-        return np.bincount(self.roots, minlength=len(self.nodes)).cumsum() - 1
+        return np.asarray(np.bincount(self.roots, minlength=len(self.nodes)).cumsum() - 1)
 
     @cached_property
     def _asked(self) -> Ints:
@@ -145,8 +145,8 @@ def packed(judges: Judges) -> bytes:
 def _add_leaves(
     table: NDArray[np.float32], lines: Words, questions: Questions, possible: Words, total: Floats
 ) -> None:
-    # Every cell answers every question, as in QuickScorer. That is five times the comparisons of a walk down
-    # each tree, but the processor makes many at once.
+    # Every cell answers every question. That is five times the comparisons of a walk down each tree,
+    # but the processor makes many at once.
     starts, cuts, ruled_out, every, leaves = questions
     for start in range(0, len(total), _BLOCK):
         own = total[start : start + _BLOCK]

@@ -144,7 +144,7 @@ def in_relations(cells: Selection) -> Testimony:
 
 
 def _as_term(cells: Selection) -> Floats:
-    """The most and the least evidence of the relations that each cell is a term of, and that can be worked out."""
+    """The most and the least evidence of the relations that each cell is a term of. NaN if none applies."""
     scene, found = cells.scene, np.full((2, len(cells)), np.nan)
     rows, places = np.unique(cells.rows, return_inverse=True)
     evidence = np.empty((len(scene.conditionals.relations), len(rows)), np.float32)
