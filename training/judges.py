@@ -25,10 +25,9 @@ _FOLDS = 3
 _SHORT_TABLE = 500
 """Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
 _SETTINGS = {
-    "untouched": 4.5,
+    "untouched": 3.0,
     "dense": 0.25,
-    "habit": 2.0,
-    "habits": 0.6,
+    "habits": 0.25,
     "careless": 0.5,
     "minority": 0.5,
     "credits": 0.5,
@@ -36,8 +35,7 @@ _SETTINGS = {
     "bad join": 3.0,
     "strangers": 2.0,
 }
-"""What a table counts for, if not 1. Real ones are mostly clean, and dense ones would hold most slips. With
-these weights for habits, more are found at the same precision, for slightly fewer scattered slips."""
+"""What a table counts for, if not 1. Real ones are mostly clean, and dense ones would hold most slips."""
 _PLAIN_Z = 10
 """An association that the best of 30 columns does not have by chance."""
 _OWN_ERROR = 1.5
@@ -60,7 +58,7 @@ _RISING = (
     "length over by", "spike", "spike over natural ones",
     "near matched", "near isolation", "crowded rare",
     "share past prediction", "level gap", "marginal level gap", "relation distance undone",
-    "serial distance", "cliff", "cliff steepening", "steps past cliff",
+    "serial distance",
 )  # fmt: skip
 _FALLING = (
     "dependants' exceptions",

@@ -28,7 +28,7 @@ class Simulation:
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
             self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
-            self.rate: 1, self.rating: 1.5,
+            self.rate: 1,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
@@ -138,12 +138,6 @@ class Simulation:
         between = self.rng.random(self.rows) < 10 ** self.rng.uniform(-3, -1, codes.max() + 1)[codes]
         shares = np.abs(ends - between * self.rng.beta(0.7, self.rng.uniform(1, 4), self.rows))
         return self._written(shares * self._one_of([1, 1, 100]), 2)
-
-    def rating(self) -> list[str]:
-        """On a closed scale, whose ends may be common or seldom used."""
-        first, steps = self.rng.integers(2), self._one_of([2, 2, 3, 4, 5, 5, 6, 7, 10, 11, 12, 31, 101])
-        shares = self.rng.beta(*np.exp(self.rng.uniform(-0.3, 1.2, 2)), self.rows)
-        return self._written(first + np.minimum(np.floor(steps * shares), steps - 1), 0)
 
     def count(self) -> list[str]:
         return self._written(

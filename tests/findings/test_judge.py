@@ -56,13 +56,6 @@ def test_a_gross_change_in_a_constant_column(rng):
     assert found["reason"].startswith("price is 2495, about 100 times too large: 24.95 would fit")
 
 
-def test_a_value_past_the_end_of_a_scale_is_a_slip_but_one_in_a_thinning_tail_is_not(rng):
-    rating, visits = rng.integers(1, 6, 2000), rng.geometric(0.6, 2000)
-    rating[5], visits[6] = 9, 9
-    [found] = scanned([5], 0, rating=rating, visits=visits, cost=cost(rng, 2000)).to_dicts()
-    assert found["reason"].startswith("rating is 9") and "1 to 5" in found["reason"]
-
-
 def test_two_zeros_among_twenty_tight_readings(rng):
     scanned([3, 12], 0, reading=rng.normal(50, 0.4, 20).round(2) * ~np.isin(np.arange(20), [3, 12]))
 
