@@ -61,15 +61,18 @@ def _compared(label: str, source: Path, scratch: Path) -> dict[str, object]:
     }
 
 
-def files(folder: Path, scratch: Path) -> Figures:
-    cases = {
+def large_tables(folder: Path) -> dict[str, tuple[tables.Maker, int]]:
+    return {
         "KDD, 2,000,000 x 41": (tables.kdd(folder), 2_000_000),
         "categorical, 1,000,000 x 20": (tables.categorical, 1_000_000),
         "wide, 50,000 x 500": (tables.wide(500), 50_000),
     }
+
+
+def files(folder: Path, scratch: Path) -> Figures:
     lines = [
         _compared(label, tables.write_csv(scratch / "in.csv", *case), scratch)
-        for label, case in cases.items()
+        for label, case in large_tables(folder).items()
     ]
     yield "CSV in, Parquet out", pl.DataFrame(lines)
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
-from timeit import repeat
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from benchmarks.speed.rounds import Rounds
 Score = Callable[[pd.DataFrame], object]
 
 _METHODS = ("auto", "rbm")
+_LONE_ROWS = 50
 
 
 def _forests(train: pd.DataFrame) -> dict[str, Score]:
@@ -37,11 +37,11 @@ def _forests(train: pd.DataFrame) -> dict[str, Score]:
     }
 
 
-def _timed(scores: dict[str, Score], table: pd.DataFrame, calls: int) -> Rounds:
-    """A round's time is the median of so many calls."""
+def _timed(scores: dict[str, Score], frames: list[pd.DataFrame], share: float = 0.5) -> Rounds:
+    """A round's time is the one that this share of the frames stay within."""
 
     def seconds(score: Score) -> float:
-        return median(repeat(partial(score, table), number=1, repeat=calls))
+        return float(np.quantile([timeit(partial(score, frame), number=1) for frame in frames], share))
 
     with threadpool_limits(1):
         return Rounds.of({name: partial(seconds, score) for name, score in scores.items()})
@@ -68,7 +68,10 @@ def frames(folder: Path, scratch: Path) -> Figures:
         train = table[:100_000]
         scores = {method: partial(oddrow.fit(train, method=method).score, threads=1) for method in _METHODS}
         scores |= _forests(train)
-        lines.append(_line(label, _timed(scores, table, 1), 1e-6 * rows))
-        latencies.append(_line(label, _timed(scores, table[:1], 21), 1e-3))
+        lines.append(_line(label, _timed(scores, [table]), 1e-6 * rows))
+        # A row with a doubtful cell takes longer, so no one row would do.
+        last = [table[row : row + 1] for row in range(rows - _LONE_ROWS, rows)]
+        for name, share in {"median": 0.5, "slowest tenth": 0.9}.items():
+            latencies.append(_line(f"{label}, {name}", _timed(scores, last, share), 1e-3))
     yield "Microseconds for each row of a frame, on one thread", pl.DataFrame(lines)
     yield "Milliseconds to score one row", pl.DataFrame(latencies)

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import polars as pl
 
 from benchmarks.speed import tables
-from benchmarks.speed.commands import Figures, cost
+from benchmarks.speed.commands import Figures, cost, large_tables
 from oddrow.checks.cells.check import Slips
 from oddrow.cli.commands import app
 from oddrow.columns.schema import Schema
@@ -66,7 +66,7 @@ def _seconds(source: Path, scratch: Path) -> Counter[str]:
 
 def stages(folder: Path, scratch: Path) -> Figures:
     columns = {"stage": [*_STAGES, _REST, "all", "script, on all cores"]}
-    for label, case in {"KDD": (tables.kdd(folder), 2_000_000), "wide": (tables.wide(500), 50_000)}.items():
+    for label, case in large_tables(folder).items():
         source = tables.write_csv(scratch / "in.csv", *case)
         seconds = _seconds(source, scratch)
         own = [seconds[stage] for stage in (*_STAGES, _REST)]
