@@ -240,7 +240,7 @@ class Category(Column, frozen=True, kw_only=True):
 
     def spellings(self, cells: Cells) -> list[str | None]:
         """The level that each of `cells.values` spells, known or not, and None for a blank."""
-        return [_level(text, self.na_is_level) for text in cells.text]
+        return [_level(text, self.na_is_level) for text in cells.text.to_list()]
 
     def values(self, cells: Cells) -> pl.Series:
         return pl.Series([_level(text.strip(), self.na_is_level) for text in cells.text], dtype=pl.String)

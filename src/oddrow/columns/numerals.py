@@ -35,7 +35,7 @@ _EVIDENCE = 0.02
 def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> Floats:
     """The number in each of `cells.values`, or NaN. "12%" is 0.12."""
     if cells.values.dtype.is_numeric():
-        return cells.values.cast(pl.Float64).to_numpy()
+        return cells.values.to_numpy().astype(np.float64, copy=False)
     text = cells.text
     numbers = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
     formatted = np.isnan(numbers)

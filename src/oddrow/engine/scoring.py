@@ -178,13 +178,19 @@ class BatchScorer:
             (row[0].finding.column, row[0].statement.expected, checked.with_remark(place, self.reason(row)))
             for place, row in zip(flagged.tolist(), described, strict=True)
         ]
-        words = pl.concat([_NO_WORDS, _frame(said, _NO_WORDS)]) if said else _NO_WORDS
+        # The first line is all null, and serves every row that is not flagged.
+        words = (
+            pl.concat([_NO_WORDS, _frame(said, _NO_WORDS)])[np.where(flags, np.cumsum(flags), 0)]
+            if said
+            else _NO_WORDS.clear(len(flags))
+        )
         rows = pl.DataFrame(
-            {
-                "score": checked.scores,
-                "p_value": self.plan.calibration.p_values(checked.scores),
-                "is_outlier": flags,
-            }
+            [
+                pl.Series("score", checked.scores),
+                pl.Series("p_value", self.plan.calibration.p_values(checked.scores)),
+                pl.Series("is_outlier", flags),
+                *words.get_columns(),
+            ]
         )
         findings = [
             (
@@ -200,8 +206,6 @@ class BatchScorer:
             for place, row in zip(flagged.tolist(), described, strict=True)
             for f, text, statement in row
         ]
-        # The first line of `words` is all null, and serves every row that is not flagged.
-        rows = rows.hstack(words[np.where(flags, np.cumsum(flags), 0)])
         return rows, _frame(findings, _NO_FINDINGS)
 
     def changes(self, checked: Checked, first: int) -> pl.DataFrame:

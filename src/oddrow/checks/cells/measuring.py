@@ -53,3 +53,7 @@ def measure(witnesses: Sequence[Witness], cells: Selection) -> Measured:
             for name, values in measurements.items():
                 table[names[name]][which] = values
     return Measured(cells.rows, cells.columns, names, table)
+
+
+def measure_quickly(witnesses: Sequence[Witness], cells: Selection) -> Measured:
+    return measure([witness for witness in witnesses if witness.quick], cells)

@@ -10,7 +10,7 @@ from oddrow.checks.attribution import describe_features
 from oddrow.checks.base import Rows
 from oddrow.checks.cells.diagnosis import strongest_signs
 from oddrow.checks.cells.forms import FORMS
-from oddrow.checks.cells.measuring import Measured, measure
+from oddrow.checks.cells.measuring import Measured, measure_quickly
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies, Dependency
@@ -53,8 +53,7 @@ def describe(
 ) -> Iterator[Statement]:
     places = np.array([(scene.schema.places[f.column], f.row) for f in findings], np.int64).reshape(-1, 2).T
     order = np.argsort(places[0], kind="stable")
-    quick = [witness for witness in witnesses if witness.quick]
-    cells = measure(quick, Selection(scene, *places[:, order])).take(np.argsort(order))
+    cells = measure_quickly(witnesses, Selection(scene, *places[:, order])).take(np.argsort(order))
     compared, signs = describe_features(rows, findings), strongest_signs(cells)
     for cell, (finding, comparison) in enumerate(zip(findings, compared, strict=True)):
         column, text = scene.schema[finding.column], rows.text(finding.row, finding.column)

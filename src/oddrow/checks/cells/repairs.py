@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from oddrow.checks.cells.candidates import SORTS, Proposer
 from oddrow.checks.cells.judge import Judges
-from oddrow.checks.cells.measuring import Measured, measure
+from oddrow.checks.cells.measuring import Measured, measure_quickly
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
 from oddrow.columns.base import Reading
@@ -73,7 +73,7 @@ def try_repairs(witnesses: Sequence[Witness], scene: Scene, slips: Measured, sus
         _numbers(repaired),
         sorts,
         slips.take(cells),
-        measure([witness for witness in witnesses if witness.quick], repaired),
+        measure_quickly(witnesses, repaired),
     )
 
 

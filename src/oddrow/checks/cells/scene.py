@@ -90,12 +90,6 @@ class Scene:
             return cells.spread(work(reading.features[0]))
         return work(self.values(column))
 
-    def evidence(self, target: int, rows: Ints | slice) -> NDArray[np.float32]:
-        """Of these rows' cells, in their nodes of a feature's or a relation's tree."""
-        table = self.conditionals.trees[target].evidence
-        at = self.nodes[target][rows] * table.shape[1] + self.coded.codes[target][rows]
-        return np.asarray(table.take(at))
-
     def moved(self, column: Column) -> Bools | np.bool_:
         ahead = self.parsed.encoded.ahead.get(self.feature(column))
         return np.False_ if ahead is None else ahead != 0

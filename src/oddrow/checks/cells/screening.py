@@ -20,8 +20,9 @@ def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[str] 
     chosen, out_of_order = np.zeros((2, len(scene.schema.columns), len(scene)), dtype=bool)
     for witness in witnesses:
         table = out_of_order if isinstance(witness, Orders) else chosen
-        for screen in witness.suspects(scene, muted):
-            table[screen.place] |= screen.passed
+        for place, passed, _ in witness.suspects(scene, muted):
+            own = table[place]
+            own |= passed
     # Only its order to another column says anything about a value that has moved on.
     for feature, moved in scene.coded.moved.items():
         chosen[scene.place(scene.schema.parts[feature][0])] &= ~moved

@@ -40,7 +40,7 @@ class Comparer:
         for target, relation in enumerate(conditionals.relations, len(values)):
             if not len(rows := np.flatnonzero(features == relation.target)):
                 continue
-            own, related = (trees[t].evidence[*places[t, rows].T] for t in (relation.target, target))
+            own, related = (coded.evidence(t, rows) for t in (relation.target, target))
             predictions = relation.prediction(scaled, coded.codes)[rows]
             usual = relation.in_units(predictions + trees[target].usual[nodes[target][rows]])
             tells_more = own < np.minimum(_TREE_SUFFICES * related, conditionals.convincing)

@@ -7,7 +7,7 @@ from typing import cast
 import msgspec
 import numpy as np
 
-from oddrow.core.arrays import Bools, Floats
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
@@ -53,6 +53,11 @@ class Coded:
         for feature, moved in self.moved.items():
             nodes[feature][moved] = 0
         return nodes
+
+    def evidence(self, target: int, rows: Ints | slice = slice(None)) -> Table:
+        """Of these rows' cells, in their nodes of a feature's or a relation's tree."""
+        table = self.trees[target].evidence
+        return np.asarray(table.take(self.nodes[target][rows] * table.shape[1] + self.codes[target][rows]))
 
 
 class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):

@@ -97,7 +97,7 @@ class Context(Witness, frozen=True):
         for column, run in cells.by_column:
             if len(column.features) > 1:
                 own_features = range(len(scene.schema.features))[scene.schema.spans[column.name]]
-                parts[run] = np.argmax([scene.evidence(j, rows[run]) for j in own_features], axis=0)
+                parts[run] = np.argmax([scene.coded.evidence(j, rows[run]) for j in own_features], axis=0)
         yield ALL, {"part": parts}
         which = np.flatnonzero(features >= 0)
         which = which[np.argsort((features + parts)[which], kind="stable")]
@@ -170,7 +170,7 @@ def _highest_of_each_column(scene: Scene, lines: Iterable[tuple[int, Table]], ro
 def evidence_by_column(scene: Scene) -> Table:
     """Each cell's highest evidence, in the trees of its features and of their relations."""
     features = [*range(len(scene.schema.features)), *(each.target for each in scene.conditionals.relations)]
-    lines = ((feature, scene.evidence(target, ALL)) for target, feature in enumerate(features))
+    lines = ((feature, scene.coded.evidence(target)) for target, feature in enumerate(features))
     return _highest_of_each_column(scene, lines, len(scene))
 
 

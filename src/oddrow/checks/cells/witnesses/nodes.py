@@ -146,13 +146,14 @@ def in_relations(cells: Selection) -> Testimony:
 def _as_term(cells: Selection) -> Floats:
     """The most and the least evidence of the relations that each cell is a term of. NaN if none applies."""
     scene, found = cells.scene, np.full((2, len(cells)), np.nan)
-    rows, places = np.unique(cells.rows, return_inverse=True)
+    (rows, places), using = np.unique(cells.rows, return_inverse=True), scene.conditionals.using
     evidence = np.empty((len(scene.conditionals.relations), len(rows)), np.float32)
-    for place, residuals in enumerate(scene.coded.residuals):
-        evidence[place] = scene.evidence(len(scene.schema.features) + place, rows) + 0 * residuals[rows]
+    for place in {place for column, _ in cells.by_column for place in using.get(scene.feature(column), ())}:
+        evidence[place] = scene.coded.evidence(len(scene.schema.features) + place, rows)
+        evidence[place, np.isnan(scene.coded.residuals[place][rows])] = np.nan
     for column, own in cells.by_column:
-        if relations := scene.conditionals.using.get(scene.feature(column)):
-            among = evidence[relations][:, places[own]]
+        if relations := using.get(scene.feature(column)):
+            among = evidence[np.array(relations)[:, None], places[own]]
             found[:, own] = np.fmax.reduce(among), np.fmin.reduce(among)
     return found
 
