@@ -94,7 +94,8 @@ def show_findings(outcome: "Outcome", written: Sequence[str], aside: bool) -> No
     summary, highest = outcome.summary, outcome.highest()
     for line in outcome.headline():
         say(line, aside)
-    if causes := summary.causes.most_common(_CAUSES_SHOWN):
+    # The causes are counted only if the list cannot show every flagged row.
+    if summary.flagged > len(highest) and (causes := summary.causes.most_common(_CAUSES_SHOWN)):
         counts = "; ".join(f"{column}: {label(cause)} ({rows:,})" for (column, cause), rows in causes)
         say(counts + "; ..." * (len(summary.causes) > _CAUSES_SHOWN), aside)
     if len(highest):
