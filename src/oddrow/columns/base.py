@@ -75,6 +75,12 @@ class Sample:
         """The share of filled cells whose value is among `which`."""
         return float(self.filled[which].sum() / max(self.filled.sum(), 1))
 
+    def example(self, which: Bools, share: float) -> str:
+        """Of the filled cells whose value is among `which`, one that is longer than about this share."""
+        rows, text = self.filled * which, self.cells.text
+        order = np.argsort(text.str.len_bytes().to_numpy(), kind="stable")
+        return str(text[int(order[rows[order].cumsum().searchsorted(share * rows.sum())])]) * bool(rows.any())
+
     @cached_property
     def is_plain(self) -> bool:
         """Whether most cells of a column of text are plain numbers, which rules out dates and units."""
@@ -221,6 +227,8 @@ class Measure(Column, frozen=True, kw_only=True):
     """Numbers or dates. A marker among them has no value, but is neither a blank nor a misfit."""
 
     markers: tuple[str, ...] = ()
+    example: str = ""
+    """A cell in the column's usual notation, for a value to be written like. Empty for plain numbers."""
 
     def parse(self, cells: Cells) -> Floats:
         """Each of `cells.values` as a number, or NaN."""

@@ -51,6 +51,8 @@ _FEWEST_DAYS_FOR_HOURS, _FEWEST_DAYS_FOR_WEEKDAYS = 2, 14
 """Two cycles. With fewer, the time of day or the weekday only repeats the instant."""
 _MONTHLY_GAP = 28
 """Dates that are a month or more apart fall on any weekday."""
+_SHORT = 0.15
+"""An example is longer than only this share of the cells, so that it shows whether days are padded."""
 _MARKER_BULK = (0.1, 0.9)
 """The quantiles of the distinct days from which a marker must be far."""
 _EARLY_MARKER_SHARE = 0.1
@@ -101,11 +103,14 @@ class Datetime(Measure, frozen=True, kw_only=True):
             if not sample.filled.any():
                 return None
             raise OddrowError(f"column {sample.name!r} is declared a datetime, but holds no date or time.")
+        example = sample.example(~np.isnan(days) & ~marked, _SHORT)
         days = cells.spread(np.where(marked, np.nan, days))
         column = cls._from_days(sample, np.sort(days[~np.isnan(days)]), order, numbers)
         markers = (*sample.markers, *([] if marker_day is None else [spell_instant(marker_day)]))
         why = column.why + "".join(f", or {marker}" for marker in markers)
-        return msgspec.structs.replace(column, why=why, markers=markers, marker_day=marker_day)
+        return msgspec.structs.replace(
+            column, why=why, markers=markers, marker_day=marker_day, example=example
+        )
 
     @classmethod
     def _from_days(cls, sample: Sample, days: Floats, order: DateOrder | None, numbers: bool) -> Self:
@@ -196,8 +201,10 @@ class Datetime(Measure, frozen=True, kw_only=True):
         return time + " UTC" * self.utc
 
     def write(self, value: float, like: str) -> str:
-        [like_days] = self.parse(Cells(pl.Series([like])))
-        return rewritten(value, like, self.order, like_days) or spell_instant(value)
+        """Like the column's example, if `like` is no date."""
+        own, usual = self.parse(Cells(pl.Series([like, self.example])))
+        like, days = (self.example, usual) if np.isnan(own) else (like, own)
+        return rewritten(value, like, self.order, days) or spell_instant(value)
 
     def too(self, part: int, high: bool) -> Cause:
         return Cause.LATE if high else Cause.EARLY

@@ -37,6 +37,8 @@ _AFTER_MIDNIGHT, _BEFORE_MIDNIGHT, _DAYTIME = 200, 2300, 600
 """Times matter as such only if they come near midnight on both sides. Small amounts have a lower median."""
 _MOST_LABELS, _LABEL_ROWS, _LABEL_SHARE = 12, 3, 0.05
 """Among so few values, a word in so many rows and so large a share is a level and no slip."""
+_LONG = 0.85
+"""An example is longer than this share of the cells, so that it shows any thousands mark but is no stray."""
 _WHOLE_CODES = 0.99
 """The share of the numbers that are whole in a column of codes. It leaves room for slips."""
 _SMALLEST_CODE = 100
@@ -91,6 +93,7 @@ class Number(Measure, frozen=True, kw_only=True):
             name=sample.name,
             why=why,
             markers=sample.markers,
+            example=_example(sample, ~np.isnan(numbers)),
             decimal=decimal,
             unit=unit,
             unit_spellings=units,
@@ -191,6 +194,14 @@ class Count(Number, frozen=True, kw_only=True):
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value))
+
+
+def _example(sample: Sample, read: Bools) -> str:
+    """With the commonest currency or spelling of a unit."""
+    if not sample.cells.is_text or not (read & ~sample.cells.plain).any():
+        return ""
+    dresses = sample.cells.text.str.replace_all(r"[\d\s.,'()+-]", "").rank("dense").to_numpy().astype(np.intp)
+    return sample.example(read & (dresses == np.bincount(dresses, sample.filled * read).argmax()), _LONG)
 
 
 def _could_count(numbers: Floats) -> Bools:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
@@ -135,13 +136,17 @@ def check_mark(head: Sample, learned: DecimalMark | None, units: Units) -> None:
         )
 
 
+def times_ten(number: float, power: int) -> float:
+    """The same digits, with the decimal mark moved. Multiplying would change the last ones."""
+    return float(Decimal(repr(float(number))).scaleb(power))
+
+
 def rewritten(number: float, like: str, mark: DecimalMark, units: Units) -> str:
     """A number with the currency, unit, percent sign and thousands marks of the cell `like`."""
     before, group, old_fraction, after = _format_of(like, mark, units)
-    # A float holds 15 digits, and rounding to 14 drops the error of the arithmetic that made it.
-    size = float(f"{abs(number) * (100 if '%' in before + after else 1):.14g}")
+    size = times_ten(abs(number), 2 * ("%" in before + after))
     if not 1e-9 < size < 1e16 and size:
-        return "-" * bool(number < 0) + before + f"{size:.14g}".replace(".", mark) + after
+        return "-" * bool(number < 0) + before + repr(size).replace(".", mark) + after
     whole, _, fraction = np.format_float_positional(size, trim="-").partition(".")
     if group:
         whole = f"{int(whole):,}".replace(",", group)

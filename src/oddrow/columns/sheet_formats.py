@@ -5,7 +5,7 @@ import re
 from datetime import date, timedelta
 
 from oddrow.columns.base import DateOrder, DecimalMark
-from oddrow.columns.dates import FIRST_DAY, LAST_DAY
+from oddrow.columns.dates import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from oddrow.columns.numerals import PARTS
 
 _CLOCK = re.compile(r"(\d\d?):\d\d(:\d\d(?:[.,](\d+))?)?(\s*[ap]\.?\s?m\.?)?", re.IGNORECASE)
@@ -74,13 +74,17 @@ def _day_format(text: str, order: DateOrder | None) -> str | None:
 
 
 def rewritten(days: float, like: str, order: DateOrder | None, like_days: float) -> str | None:
-    """Another day at the same time, written as the cell `like` is. None if that cannot be done."""
+    """Another instant, written as the cell `like` is. None if that cannot be done."""
     shift = days - like_days
-    if not abs(shift) < _MOST_DAYS_APART or abs(shift - round(shift)) > _SAME_TIME:
+    if not abs(shift) < _MOST_DAYS_APART:
         return None
     like = like.strip()
     clock = _CLOCK.search(like)
     day, time = (like[: clock.start()], like[clock.start() :]) if clock else (like, "")
+    if abs(shift - round(shift)) > _SAME_TIME:
+        if not clock or not (other := _time_like(days, clock)):
+            return None
+        time = other + like[clock.end() :]
     form = "yyyymmdd" if day.isdigit() and len(day) == 8 else _day_format(day, order)
     # With a zone, the day that is written need not be the day in UTC.
     if form is None or re.search(r"[+-](?!00:?00|00$)\d", time) or not FIRST_DAY <= days < LAST_DAY + 1:
@@ -92,3 +96,18 @@ def rewritten(days: float, like: str, order: DateOrder | None, like_days: float)
         "dddd": f"{new:%A}", "ddd": f"{new:%a}", "dd": f"{new.day:02}", "d": str(new.day),
     }  # fmt: skip
     return re.sub(r"\\(.)|y+|m+|d+", lambda field: field[1] or fields.get(field[0], ""), form) + time
+
+
+def _time_like(days: float, clock: re.Match[str]) -> str | None:
+    """None if the clock has no room for all of the time."""
+    hour, seconds, fraction, half = clock.groups("")
+    exact = (days + 1e-7) % 1 * SECONDS_A_DAY
+    minutes, second = divmod(int(exact), 60)
+    if exact % 1 > _SAME_TIME * SECONDS_A_DAY or (second and not seconds):
+        return None
+    hours = minutes // 60
+    if half:
+        letter = "ap"[hours >= 12]
+        hours, half = hours % 12 or 12, re.sub("[ap]", letter, re.sub("[AP]", letter.upper(), half))
+    rest = f":{second:02}{seconds[3:4]}{'0' * len(fraction)}" * bool(seconds)
+    return f"{hours:0{len(hour)}}:{minutes % 60:02}{rest}{half}"

@@ -49,6 +49,7 @@ class Column(Part, tag_field="kind", tag=str.lower):
 
 class Number(Column):
     markers: list[str]
+    example: str
     decimal: Literal[".", ","] | None
     unit: str
     unit_spellings: list[str]
@@ -62,6 +63,7 @@ class CountColumn(Number, tag="count"):
 
 class Datetime(Column):
     markers: list[str]
+    example: str
     marker_day: Finite | None
     order: Literal["dmy", "mdy", "ymd"] | None
     numbers: bool

@@ -119,9 +119,9 @@ def _column_of_format_1(column: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"missing": []}
     if column["kind"] in ("number", "count"):
         unit = column["unit"].lower().removesuffix(".")
-        added |= {"markers": [], "unit_spellings": [unit] if unit else [], "clock": False}
+        added |= {"markers": [], "example": "", "unit_spellings": [unit] if unit else [], "clock": False}
     elif column["kind"] == "datetime":
-        added |= {"markers": [], "marker_day": None}
+        added |= {"markers": [], "example": "", "marker_day": None}
     elif column["kind"] in ("category", "binary"):
         added |= {"identifiers": False, "salt": ""}
     elif column["kind"] == "text":

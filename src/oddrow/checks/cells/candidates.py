@@ -23,6 +23,7 @@ from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
+from oddrow.columns.numerals import times_ten
 from oddrow.core.arrays import Floats
 from oddrow.core.findings import Cause
 from oddrow.detectors.auto.blaming import Blamer
@@ -83,12 +84,14 @@ class Proposer:
 
     def _from_row(self, column: Column, row: int, text: str) -> Iterator[Candidate]:
         scene, feature = self.scene, self.scene.feature(column)
+        # The value owes nothing to the cell, which may be a blank or a filler, so nor does its notation.
+        like = (isinstance(column, Measure) and column.example) or text
         dependencies = self.witnesses[Dependencies]
         assert isinstance(dependencies, Dependencies)
         for dependency in dependencies.of(column):
             group = dependencies.group(scene, dependency)[row]
             if dependency.agreeing[group] and dependency.usual[group] != BLANK:
-                yield "dependency", column.write(float(dependency.usual[group]), text)
+                yield "dependency", column.write(float(dependency.usual[group]), like)
         if isinstance(column, Category) and column.levels:
             counts = scene.conditionals.trees[feature].counts[scene.nodes[feature][row], :-2]
             for code in np.argsort(-counts, kind="stable")[:2].tolist():
@@ -97,7 +100,7 @@ class Proposer:
         if isinstance(column, Number) and (spread := self._spread(column)):
             value = float(scene.shared(_predictions)[feature, row])
             if math.isfinite(value):
-                yield "relation", column.write(round(value, spread.usual_decimals), text)
+                yield "relation", column.write(round(value, spread.usual_decimals), like)
 
     def _undone(self, column: Measure, row: int, text: str) -> Iterator[Candidate]:
         spread = self._spread(column)
@@ -161,7 +164,7 @@ def _numbers(value: float) -> Iterator[tuple[str, float]]:
         return
     yield "sign", -value
     for power in _POWERS:
-        yield "scale", float(f"{value * 10.0**power:.14g}")
+        yield "scale", times_ten(value, power)
     digits = np.format_float_positional(value, trim="-")
     if len(digits) <= _LONGEST_DIGITS:
         for place in range(len(digits) - 1):

@@ -126,16 +126,19 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
     """An identifier is never changed to one that is merely near it, and a well-formed one not at all.
 
     Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
-    be a group of their own, as a region with its own codes is.
+    be a group of their own, as a region with its own codes is. And a well-formed level that its row does
+    not expect stays, since such exceptions are often true and nothing would be left of it.
     """
     if repair.suggestion is None:
         return cause is Cause.FILLER
     if repair.guessed or (cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER):
         return False
-    if not column.identifies or cause is Cause.SPELLING:
-        return True
-    ill_formed = not repair.same_form and cells["runs share"][cell] < _RARE_FORM
-    return repair.from_row and bool(cells["misfit"][cell] or ill_formed)
+    ill_formed = bool(
+        cells["misfit"][cell] or (not repair.same_form and cells["runs share"][cell] < _RARE_FORM)
+    )
+    if column.identifies and cause is not Cause.SPELLING:
+        return repair.from_row and ill_formed
+    return ill_formed or cause is not Cause.UNEXPECTED
 
 
 def strongest_signs(cells: Measured) -> list[str]:
