@@ -35,10 +35,14 @@ class Examples:
     """The suspects."""
     is_slip: np.ndarray
     history: tuple[Measured, int] | None
-    """If other rows were learned from: their suspects, and how many rows they are."""
+    """If the rates of slips come from other or fewer rows: their suspects, and how many rows they are."""
     trials: Trials | None = None
     right: np.ndarray | None = None
     """Whether each candidate of `trials` is the true value."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.table.startswith("simulated")
 
 
 def examples_of(source: Path | int, seed: int) -> list[Examples]:
@@ -48,10 +52,9 @@ def examples_of(source: Path | int, seed: int) -> list[Examples]:
 def examined(table: Spoiled, seed: int) -> Examples:
     witnesses = [kind.learn(table.history) for kind in get_args(AnyWitness)]
     scene, history = table.scene, None
-    if scene is not table.history:
-        history = measure(witnesses, suspects(witnesses, table.history)), len(table.history)
-    if len(scene) > ROWS_FOR_RATES:
-        scene = scene.take(np.arange(ROWS_FOR_RATES))
+    if scene is not table.history or len(scene) > ROWS_FOR_RATES:
+        few = table.history.take(np.arange(min(len(table.history), ROWS_FOR_RATES)))
+        history = measure(witnesses, suspects(witnesses, few)), len(few)
     cells = measure(witnesses, suspects(witnesses, scene))
     columns = [scene.schema.by_name[place] for place in cells.columns]
     truths = [

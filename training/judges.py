@@ -22,25 +22,32 @@ from training.examples import Examples
 _CLEARED = -4.5
 """It keeps 97% of the slips among the suspects, and under a quarter of the other cells."""
 _FOLDS = 3
-_SHORT_TABLE = 500
-"""Tables count alike whatever their length, but a cell of a shorter one counts for no more."""
+_SHORT_TABLE, _LONG_TABLE = 500, 10_000
+"""Tables between these lengths count alike. A cell of a shorter one counts for no more, and one of a longer
+one for no less: only there do the true values show that are rarer than one in ten thousand."""
 _SETTINGS = {
-    "untouched": 3.0,
-    "dense": 0.25,
-    "habits": 0.25,
-    "careless": 0.5,
+    "untouched": 10.0,
+    "scattered": 4.0,
+    "habit": 5.0,
+    "habits": 0.7,
+    "dense": 0.05,
+    "careless": 0.15,
     "minority": 0.5,
     "credits": 0.5,
-    "contradictions": 2.0,
-    "bad join": 3.0,
-    "strangers": 2.0,
+    "contradictions": 10.0,
+    "bad join": 14.0,
+    "strangers": 6.0,
 }
 """What a table counts for, if not 1. Real ones are mostly clean, and dense ones would hold most slips."""
+_SIMULATED = 0.5
+"""A simulated table counts for so much of that, since what is true in it is only our own idea."""
 _PLAIN_Z = 10
 """An association that the best of 30 columns does not have by chance."""
 _OWN_ERROR = 1.5
 """Real tables have errors of their own. An untouched cell is not taught as legitimate if a judge that has not
 seen its table gives it these log odds."""
+_ASKED = -1.0
+"""Only likely slips are repaired, so those with lower log odds are no examples of a repair."""
 _BLUR, _COLUMN_BLUR = 0.1, 0.7
 """The noise that is added to measurements, in standard deviations. Those of a whole column get more."""
 _OF_COLUMNS = (
@@ -58,7 +65,7 @@ _RISING = (
     "length over by", "spike", "spike over natural ones",
     "near matched", "near isolation", "crowded rare",
     "share past prediction", "level gap", "marginal level gap", "relation distance undone",
-    "serial distance",
+    "serial distance", "cliff", "cliff steepening", "steps past cliff",
 )  # fmt: skip
 _FALLING = (
     "dependants' exceptions",
@@ -130,12 +137,12 @@ def fit(examples: list[Examples], seed: int) -> Judges:
     hardness = np.where(lesson.labels, 3, 0.5 + 9 * probability(rough)) * (rough > _CLEARED)
 
     def slip_judge(hardness: np.ndarray, trees: int) -> Judges:
-        return Judges(screen, _CLEARED, lesson.judge(hardness, num_trees=trees, learning_rate=24 / trees))
+        return Judges(screen, _CLEARED, lesson.judge(hardness, num_trees=trees, learning_rate=32 / trees))
 
     folds = [fold_of(each.table) for each in examples]
     unseen = [slip_judge(hardness * (lesson.of_tables(folds) != fold), 200) for fold in range(_FOLDS)]
     words = [unseen[fold].first_word(each.cells) for each, fold in zip(examples, folds, strict=True)]
-    real = lesson.of_tables([not each.table.startswith("simulated") for each in examples])
+    real = lesson.of_tables([not each.simulated for each in examples])
     trusted = lesson.labels | ~real | (np.concatenate(words) < _OWN_ERROR)
     judges = slip_judge(hardness * trusted, 400)
 
@@ -162,7 +169,10 @@ def fold_of(table: str) -> int:
 def _weights(examples: Examples) -> np.ndarray:
     """Cells that stand apart together are much like one example, so each counts for a little less."""
     groups = 2 * (examples.cells.columns * WAYS + examples.cells["way"].astype(np.int64)) + examples.is_slip
-    table = _SETTINGS.get(examples.setting, 1) * _SHORT_TABLE / max(examples.rows, _SHORT_TABLE)
+    table = (
+        _SETTINGS.get(examples.setting, 1) * _SHORT_TABLE / np.clip(examples.rows, _SHORT_TABLE, _LONG_TABLE)
+    )
+    table *= _SIMULATED if examples.simulated else 1
     weights = table * (1 + np.bincount(groups)[groups] / 10) ** -0.25
     if examples.setting == "credits":  # Those that happen to fall as if at random are no example of a group.
         weights[(examples.cells["sign"] < 0) & ~(examples.cells["association z"] > np.log1p(_PLAIN_Z))] = 0
@@ -175,9 +185,7 @@ def _blurred(cells: Measured, rng: Generator) -> Measured:
         known = line[np.isfinite(line)]
         if len(np.unique(known)) > WAYS:  # It is a quantity, and not a code.
             of_column = (
-                name in _OF_COLUMNS
-                or name.startswith(("column ", "table "))
-                or name.endswith(("variety", "singletons"))
+                name in _OF_COLUMNS or name.startswith("column ") or name.endswith(("variety", "singletons"))
             )
             deviation = np.ptp(np.quantile(known, [0.16, 0.84])) / 2
             line += (
@@ -202,9 +210,10 @@ def _with_rates(examples: Examples, words: np.ndarray, judges: Judges) -> Measur
 def _repair_judge(examples: list[Examples], judges: Judges, seed: int) -> Judge:
     tried = [each for each in examples if each.trials]
     cells = stacked([compared(each.trials, judges) for each in tried])
+    asked = np.concatenate([judges.first_word(each.trials.before) for each in tried]) > _ASKED
     return boosted(
-        cells,
-        np.concatenate([each.right for each in tried]),
+        cells.take(asked),
+        np.concatenate([each.right for each in tried])[asked],
         num_trees=280,
         learning_rate=0.12,
         min_data_in_leaf=30,

@@ -182,9 +182,8 @@ class Planter:
             return False
         write = column.write if isinstance(column, Number | Datetime) else Number(name="", why="").write
         with suppress(ValueError, OverflowError):  # There is no such date.
-            new = slip(
-                Place(text, value, write, self.cells[column.name], self.rng, np.random.default_rng(habit))
-            )
+            cells, values = self.cells[column.name], self._all_values(column)
+            new = slip(Place(text, value, write, cells, values, self.rng, np.random.default_rng(habit)))
             return new is not None and self._set(row, column, new, slip.__name__)
         return False
 

@@ -1,4 +1,4 @@
-"""Tables drawn from random models. Unlike real ones they hold no errors, and their structure is exact.
+"""Tables drawn from random models. Unlike real ones they hold no errors, and their structure is known.
 
 The ranges that parameters are drawn from are judgements, made wide so that no one design is learned.
 """
@@ -17,8 +17,10 @@ _DRESSES = ("${}", "{} EUR", "{}%", "{} kg", "{} days", "{} items", "{} minutes"
 
 
 class Simulation:
-    def __init__(self, rng: Generator) -> None:
-        self.rng, self.rows = rng, round(np.exp(rng.uniform(np.log(200), np.log(5000))))
+    def __init__(self, rng: Generator, loose: bool = False) -> None:
+        """A `loose` table is long, and its rules have true exceptions."""
+        lengths = (3000, 50_000) if loose else (200, 5000)
+        self.rng, self.loose, self.rows = rng, loose, round(np.exp(rng.uniform(*np.log(lengths))))
         self.levels: Columns = []
         self.numbers: Columns = []
         self.days: Columns = []
@@ -28,13 +30,13 @@ class Simulation:
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
             self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
-            self.rate: 1,
+            self.rate: 1, self.rating: 1.5, self.clock: 1,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
         # Rules between a few columns are what real tables show too seldom, so most tables begin with one.
         rules = [self.allowed_pairs, self.allowed_pairs, self.invoice_lines, self.markets, self.ledger, list]
-        first = self._one_of(rules)()
+        first = self.register() if self.loose else self._one_of(rules)()
         columns = [
             np.array(cells) for cells in [*first, *(list(kinds)[kind]() for kind in drawn[len(first) :])]
         ]
@@ -59,6 +61,25 @@ class Simulation:
     def ledger(self) -> list[list[str]]:
         issuers = self._issuers()
         return [self._named(issuers), self.reference(issuers), self.payment()]
+
+    def register(self) -> list[list[str]]:
+        """A key and what goes with it. Some keys are also used with other details, often or only once."""
+        keys = self._skewed(max(round(self.rows / np.exp(self.rng.uniform(2.5, 5))), 10))
+        shared = self.rng.random(keys.max() + 1) < self.rng.uniform(0.2, 0.9)
+        chances = shared * self.rng.beta(0.4, self.rng.uniform(1, 12), len(shared))
+        uses = np.minimum(self.rng.geometric(1 - 0.8 * chances[keys]) - 1, 3)
+        once = self.rng.random(self.rows) < 10 ** self.rng.uniform(-3.3, -2)
+        owners = np.where(once, self.rng.permutation(keys), keys)
+        columns = [self._named(keys) if self.rng.random() < 0.5 else list(map(str, 1 + 7 * keys))]
+        for _ in range(self.rng.integers(1, 8)):
+            details = self.rng.integers(self.rng.integers(3, 60), size=(len(shared), 4))[owners, uses]
+            noise = self.rng.normal(0, self._one_of([0, 0, 0.2]), self.rows)
+            columns.append(
+                self._named(details)
+                if self.rng.random() < 0.6
+                else self._written(20 * (details + 3 + noise), 0)
+            )
+        return columns
 
     def category(self) -> list[str]:
         return self._named(self._skewed(round(np.exp(self.rng.uniform(np.log(2), np.log(80))))))
@@ -139,6 +160,12 @@ class Simulation:
         shares = np.abs(ends - between * self.rng.beta(0.7, self.rng.uniform(1, 4), self.rows))
         return self._written(shares * self._one_of([1, 1, 100]), 2)
 
+    def rating(self) -> list[str]:
+        """On a closed scale, whose ends may be common or seldom used."""
+        first, steps = self.rng.integers(2), self._one_of([2, 2, 3, 4, 5, 5, 6, 7, 10, 11, 12, 31, 101])
+        shares = self.rng.beta(*np.exp(self.rng.uniform(-0.3, 1.2, 2)), self.rows)
+        return self._written(first + np.minimum(np.floor(steps * shares), steps - 1), 0)
+
     def count(self) -> list[str]:
         return self._written(
             self.rng.integers(2)
@@ -180,6 +207,14 @@ class Simulation:
             f"{date(2018, 1, 1) + timedelta(days=day)} {minute // 60:02}:{minute % 60:02}"
             for day, minute in zip(days.tolist(), minutes.tolist(), strict=True)
         ]
+
+    def clock(self) -> list[str]:
+        """Times of day written as 2359, of which the last fall after midnight."""
+        first, last = self.rng.integers(5 * 60, 16 * 60), 24 * 60 + self.rng.integers(10, 180)
+        minutes = (
+            (first + (last - first) * self.rng.beta(*self.rng.uniform(1, 2.5, 2), self.rows)) % 1440 // 1
+        )
+        return [f"{minute // 60 * 100 + minute % 60:.0f}" for minute in minutes]
 
     def choices(self) -> list[str]:
         options = [self._word() for _ in range(self.rng.integers(3, 7))]

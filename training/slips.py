@@ -11,6 +11,8 @@ from datetime import date, timedelta
 import numpy as np
 from numpy.random import Generator
 
+from oddrow.columns.numerals import times_ten
+
 _KEYBOARD = ("1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm")
 _UNITS = (2.54, 2.2046, 3.2808, 1.609, 12, 60, 24, 7, 16, 28.35, 3.785, 4.184, 18, 52)
 _NUMBER_FILLERS = (
@@ -81,6 +83,8 @@ class Place:
     """As a number, or as days since 1970. NaN for any other cell."""
     write: Callable[[float, str], str]
     column: list[str]
+    values: np.ndarray
+    """The whole column, as `text` and as `value`."""
     rng: Generator
     habit: Generator
     """Draws alike for every cell of one habit, so that they are all wrong in the same way."""
@@ -104,9 +108,8 @@ def _spliced(place: Place, pattern: str, new: Callable[[str], str]) -> str | Non
 
 
 def power_of_ten(place: Place) -> str:
-    return place.write(
-        place.value * 10.0 ** _pick(place.habit, (1, 1, 2, 2, 2, 3, 3, 4, 6, -1, -1, -2, -2, -3)), place.text
-    )
+    power = _pick(place.habit, (1, 1, 2, 2, 2, 3, 3, 4, 6, -1, -1, -2, -2, -3))
+    return place.write(times_ten(place.value, power), place.text)
 
 
 def lost_decimal_mark(place: Place) -> str:
@@ -141,6 +144,22 @@ def wild_number(place: Place) -> str:
     """A value from nowhere: a faulty sensor, or the wrong field."""
     factor = np.exp(place.rng.uniform(1.5, 9) * _pick(place.rng, (1, 1, 1, -1)))
     return place.write(round((place.value or 1) * factor, len(place.text.partition(".")[2])), place.text)
+
+
+def past_the_end(place: Place) -> str | None:
+    """A little outside a closed scale: a 7 among ratings of 1 to 5, or 130 percent.
+
+    A scale is closed at an end if its last tenth holds a twentieth of the rows. Past a tail that thins out,
+    such a slip would only teach that every maximum is one.
+    """
+    side = _pick(place.habit, (1, 1, -1))
+    values = side * place.values[np.isfinite(place.values)]
+    distinct, span = np.unique(values), np.ptp(values)
+    if not span or np.mean(values >= distinct[-1] - span / 10) < 0.05:
+        return None
+    step = np.median(np.diff(distinct))
+    past = step * np.ceil(span * np.exp(place.habit.uniform(np.log(0.08), 0)) / step)
+    return place.write(round(side * (distinct[-1] + past), len(place.text.partition(".")[2])), place.text)
 
 
 def doubled_digit(place: Place) -> str | None:
@@ -326,7 +345,7 @@ NUMBERS_OF_A_MINORITY = (wrong_sign, power_of_ten, other_unit, blanked)
 TEXTS_OF_A_MINORITY = (own_letter, own_letter, own_letter, lost_marks, blanked)
 """How a legitimate group may differ from the other rows."""
 STRANGERS: dict[str, dict[Slip, float]] = {
-    "number": {near_miss: 1},
+    "number": {near_miss: 1, past_the_end: 1},
     "datetime": {odd_moment: 1},
     "text": {foreign_word: 1},
     "digits": {foreign_word: 1},
@@ -353,7 +372,7 @@ _NUMBERS: dict[Slip, float] = {
     power_of_ten: 22, lost_decimal_mark: 3, other_unit: 6, wrong_sign: 8, number_filler: 10, nines: 4,
     wild_number: 4, doubled_digit: 5, dropped_digit: 4, wrong_digit: 3, swapped_digits: 4,
     letter_for_digit: 2, stray_mark: 2, decimal_comma: 1, unreadable: 3, spreadsheet_date: 1, blanked: 3,
-    other_row: 6, zero: 8, wrong_letters: 1, near_miss: 8,
+    other_row: 6, zero: 8, wrong_letters: 1, near_miss: 8, past_the_end: 8,
 }  # fmt: skip
 _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,

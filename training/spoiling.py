@@ -33,6 +33,10 @@ SIMULATED = (
 )  # fmt: skip
 """What each table is made into. The mix is the judge's prior: how often cells are slips.
 A habit is one example however many rows it has, so "habits" gives most columns one each."""
+LOOSE = ("untouched", "scattered", "habit")
+"""Of the simulated tables whose rules have true exceptions."""
+EXACT_TABLES, LOOSE_TABLES = 240, 40
+"""That are simulated. There are about as many real ones, and as many long real ones."""
 WHOLE = 3
 """The first settings take all of a table. The others take parts, so that it is not learned by heart."""
 _USUAL_ROWS, _LONG_ROWS = 3000, 50_000
@@ -55,11 +59,13 @@ def spoiled(source: Path | int, seed: int) -> Iterator[Spoiled]:
     if isinstance(source, Path):
         name = source.name.removesuffix(".csv.gz")
         batches = [pl.DataFrame(batch.cells).cast(pl.String) for batch in open_table(source).batches()]
-        table = pl.concat(batches).fill_null("")
+        table, settings = pl.concat(batches).fill_null(""), list(REAL)
     else:
-        name, table = f"simulated_{source}", Simulation(np.random.default_rng([seed, source])).table()
+        name, loose = f"simulated_{source}", source >= EXACT_TABLES
+        table = Simulation(np.random.default_rng([seed, source]), loose).table()
+        settings = list(LOOSE if loose else SIMULATED)
     kinds = inference.infer(_batch(table.head(_LONG_ROWS)), len(table), Settings())
-    for place, setting in enumerate(REAL if isinstance(source, Path) else SIMULATED):
+    for place, setting in enumerate(settings):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode()), place])
         part = _part(table, setting, place, rng)
         planter = Planter(

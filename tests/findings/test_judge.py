@@ -1,6 +1,6 @@
 """What the judge flags and leaves alone, and what it says."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -54,6 +54,13 @@ def test_a_gross_change_in_a_constant_column(rng):
     [found] = scanned([7], price=np.where(np.arange(400) == 7, 2495, 24.95), cost=cost(rng, 400)).to_dicts()
     assert (found["cause"], found["suggestion"]) == ("scale", "24.95")
     assert found["reason"].startswith("price is 2495, about 100 times too large: 24.95 would fit")
+
+
+def test_a_value_past_the_end_of_a_scale_is_a_slip_but_one_in_a_thinning_tail_is_not(rng):
+    rating, visits = rng.integers(1, 6, 2000), rng.geometric(0.6, 2000)
+    rating[5], visits[6] = 9, 9
+    [found] = scanned([5], 0, rating=rating, visits=visits, cost=cost(rng, 2000)).to_dicts()
+    assert found["reason"].startswith("rating is 9") and "1 to 5" in found["reason"]
 
 
 def test_two_zeros_among_twenty_tight_readings(rng):
@@ -244,11 +251,11 @@ def test_a_screen_that_finds_nothing_is_muted_and_a_gross_cell_is_still_seen(rng
     )
     model = oddrow.fit(table)
     [check] = (check for check in model.plan.checks if check.name() == "slips")
-    assert "cost above its bulk" in check.muted
+    assert "cost below its bulk" in check.muted
     new = pl.DataFrame(
-        {"sort": ["bulk", "bulk", "retail", "retail"], "cost": [15_000.25, 9e7, -50.25, 54.123456]}
+        {"sort": ["bulk"] * 2 + ["retail"] * 3, "cost": [15_000.25, 9e7, -50.25, 54.123456, 0.05]}
     )
-    assert model.score(new).rows["is_outlier"].to_list() == [False, True, True, True]
+    assert model.score(new).rows["is_outlier"].to_list() == [False, True, True, True, True]
 
 
 def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(rng):
@@ -260,6 +267,40 @@ def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(
     result = oddrow.scan(table)
     assert result.model.schema["part_id"].identifies
     assert result.cleaned()["part_id"][:2].to_list() == [codes[0], given[1]]
+
+
+def test_a_suggestion_keeps_every_digit(rng):
+    lengths = list(map(repr, rng.normal(500, 20, 2000).tolist()))
+    lengths[:2] = "501.6456005417244", "497.123456789012"
+    given = ["-501.6456005417244", "497123.456789012", *lengths[2:]]
+    found = oddrow.scan(pl.DataFrame({"length": given, "cost": cost(rng, 2000)})).findings
+    assert found["suggestion"].to_list() == lengths[:2]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda when: f"{when.month}/{when.day}/{when.year}",
+        lambda when: f"{when:%d.%m.%Y %H:%M}",
+        lambda when: f"{when:%Y/%m/%d %H:%M:%S}+00",
+        lambda when: f"{when:%d %b %Y %I:%M %p}",
+        lambda when: f"${when.toordinal() % 9000:,}.50",
+    ],
+)
+def test_a_value_that_the_row_gives_is_written_as_its_column_is(rng, write):
+    batch = np.r_[7, rng.integers(40, size=1999)]
+    true = [write(datetime(2024, 1, 3) + timedelta(days=5 * b, minutes=131 * b)) for b in batch.tolist()]
+    table = pl.DataFrame({"batch": [f"batch {b}" for b in batch], "due": ["#REF!", *true[1:]]})
+    assert oddrow.scan(table).findings.filter(row=0)["suggestion"].to_list() == [true[0]]
+
+
+def test_a_true_level_that_its_row_contradicts_gets_a_suggestion_but_is_not_overwritten(table_t):
+    table = table_t.clone()
+    row = (table["country"] == "DE").arg_max()
+    table[row, "currency"] = "JPY"
+    result = oddrow.scan(table)
+    assert result.findings.filter(row=row, column="currency")["suggestion"].to_list() == ["EUR"]
+    assert result.cleaned()["currency"][row] == "JPY"
 
 
 def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):

@@ -18,6 +18,7 @@ from oddrow.checks.cells.judge import Judge
 from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.scene import Scene
+from oddrow.checks.cells.witnesses import cliffs
 from oddrow.checks.cells.witnesses.association import Association
 from oddrow.checks.cells.witnesses.dependencies import strengths
 from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness
@@ -145,6 +146,23 @@ def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
         measured([0] * 500, **dict(zip("abc", values.T, strict=True)))
     )
     assert_allclose(found, model.predict(values, raw_score=True), atol=1e-5)
+
+
+@given(st.lists(st.integers(0, 40), min_size=2, max_size=12).filter(any))
+def test_the_steepest_cliff_is_the_bin_with_most_rows_for_each_one_beyond_it(counts):
+    bins = np.arange(len(counts), dtype=float)
+    found = cliffs.steepest_before(np.array(counts, float), bins, np.ones(len(counts)))
+    found = dict(zip(cliffs.NAMES, found, strict=True))
+    median = next(b for b in range(len(counts)) if 2 * sum(counts[: b + 1]) >= sum(counts))
+    ratios = [rows / max(sum(counts[b + 1 :]), 1) for b, rows in enumerate(counts)]
+    assert np.isnan(found["cliff"][: median + 1]).all()
+    for own in range(median + 1, len(counts)):
+        at = max(range(median, own), key=ratios.__getitem__)
+        assert found["cliff"][own] == pytest.approx(np.log(ratios[at]))
+        assert found["steps past cliff"][own] == pytest.approx(np.log1p(own - at))
+        assert found["bins before cliff"][own] == pytest.approx(np.log(np.count_nonzero(counts[: at + 1])))
+        inner = next((ratio for ratio in ratios[:at][::-1] if ratio), np.nan)
+        assert found["cliff steepening"][own] == pytest.approx(np.log(ratios[at] / inner), nan_ok=True)
 
 
 def random_judge(rng, sizes):

@@ -72,7 +72,8 @@ def _fill(data: NDArray[np.uint8], offsets: Ints, forms: Ints) -> None:
                     or (byte == 0xE2 and second == 0x82)
                     or byte == 0xEF
                 )
-                sign, kind = 97, FOREIGN | BROKEN * broken
+                hard_space = byte == 0xC2 and second == 0xA0 and (at == start or at == stop - 2)
+                sign, kind = 97, FOREIGN | BROKEN * broken | PADDED * hard_space
             elif byte < 32 and byte != 10:
                 kind = BROKEN
             if kind & (UPPER | LOWER):

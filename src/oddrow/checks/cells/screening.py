@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from oddrow.checks.cells.judge import probability
 from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Witness
@@ -11,8 +12,9 @@ from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.columns.base import Measure
 from oddrow.core.arrays import Floats
 
-_MANY, _IDLE = 60, -3.0
-"""A screen is idle if so many cells pass it alone, and none has these log odds: one chance in twenty."""
+_MANY, _IDLE_MEAN, _IDLE_MOST = 30, 0.02, 0.25
+"""A screen is idle if so many cells pass it alone, and their mean and highest chances of being a slip are
+under these. The rates of slips then seldom lift one to a flag."""
 
 
 def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[str] = ()) -> Selection:
@@ -35,12 +37,17 @@ def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[str] 
 
 
 def idle_screens(witnesses: Sequence[Witness], sample: Scene, cells: Measured, log_odds: Floats) -> list[str]:
-    """The named screens that add many of a sample's `cells` to those of the unnamed, all of them cleared."""
-    likely, covered = np.zeros((2, len(sample.schema.columns), len(sample)), dtype=bool)
-    likely[cells.columns, cells.rows] = log_odds >= _IDLE
+    """The named screens that add many of a sample's `cells` to those of the unnamed, all unlikely slips."""
+    chances = np.zeros((len(sample.schema.columns), len(sample)))
+    chances[cells.columns, cells.rows] = probability(log_odds)
     screens = [screen for witness in witnesses for screen in witness.suspects(sample, ())]
+    covered = np.zeros(chances.shape, dtype=bool)
     for screen in screens:
         if not screen.name:
             covered[screen.place] |= screen.passed
-    alone = ((name, likely[place][passed & ~covered[place]]) for place, passed, name in screens if name)
-    return [name for name, own in alone if len(own) >= _MANY and not own.any()]
+    alone = ((name, chances[place][passed & ~covered[place]]) for place, passed, name in screens if name)
+    return [
+        name
+        for name, own in alone
+        if len(own) >= _MANY and own.mean() < _IDLE_MEAN and own.max() < _IDLE_MOST
+    ]

@@ -1,5 +1,6 @@
 """The witnesses. The judge knows measurements by name, so a new one counts once it is retrained."""
 
+from oddrow.checks.cells.witnesses.cliffs import Cliffs
 from oddrow.checks.cells.witnesses.companions import Companions
 from oddrow.checks.cells.witnesses.context import Blame, Context
 from oddrow.checks.cells.witnesses.dependencies import Dependencies
@@ -11,5 +12,15 @@ from oddrow.checks.cells.witnesses.serials import Serials
 from oddrow.checks.cells.witnesses.writing import Writing
 
 AnyWitness = (
-    Fit | Context | Numbers | Serials | Writing | Neighbours | Dependencies | Orders | Companions | Blame
+    Fit
+    | Context
+    | Numbers
+    | Cliffs
+    | Serials
+    | Writing
+    | Neighbours
+    | Dependencies
+    | Orders
+    | Companions
+    | Blame
 )

@@ -85,11 +85,9 @@ class Context(Witness, frozen=True):
             "marginal lead": marginal - other_marginal,
         }  # fmt: skip
         if self.ragged:
-            own, elsewhere = (levels.take(cells.columns, axis=1) for levels in self._levels)
-            for tail, usual, typical in zip(_TAILS, own, elsewhere, strict=True):
+            for tail, usual in zip(_TAILS, self._levels.take(cells.columns, axis=1), strict=True):
                 yield ALL, {
                     f"column evidence {tail}": usual,
-                    f"table evidence {tail}": typical,
                     f"evidence over {tail}": np.log1p(evidence) - usual,
                 }  # fmt: skip
         features = scene.features[cells.columns]
@@ -105,11 +103,9 @@ class Context(Witness, frozen=True):
         yield from in_relations(cells)
 
     @cached_property
-    def _levels(self) -> tuple[Floats, Floats]:
-        """The logs of `ragged`, and their means over the other columns. Shape (_TAILS, columns)."""
-        own = np.log1p([self.ragged[name] for name in sorted(self.ragged)]).T
-        others = np.count_nonzero(own[-1]) - (own[-1] > 0)
-        return own, np.where(others > 0, (own.sum(axis=1, keepdims=True) - own) / np.maximum(others, 1), own)
+    def _levels(self) -> Floats:
+        """The logs of `ragged`. Shape (_TAILS, columns)."""
+        return np.asarray(np.log1p([self.ragged[name] for name in sorted(self.ragged)]).T)
 
 
 class Blame(Witness, frozen=True):

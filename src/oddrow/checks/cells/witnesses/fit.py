@@ -86,13 +86,16 @@ class Fit(Witness, frozen=True):
                 cause[misfits] = [_CAUSES.index(complaint.cause) for complaint in found]
                 if census:
                     alike[misfits] = census.strays.others(_fingerprints(scene, column, cells.rows[misfits]))
-        kind, required = cells.of_columns(lambda column: (_KINDS.index(column.kind()), column.required))
+        kind, required, wraps = cells.of_columns(
+            lambda c: (_KINDS.index(c.kind()), c.required, any(each.cyclic for each in c.features[:1]))
+        )
         yield ALL, {
             "blank": cells.blank,
             "misfit": cells.misfit,
             "misfit cause": cause,
             "blank where required": cells.blank * required,
             "kind": kind,
+            "wraps at midnight": wraps,
             "columns": np.log(np.count_nonzero(scene.features >= 0)),
         }  # fmt: skip
         if not all(column.name in self.columns for column, _ in cells.by_column):

@@ -148,8 +148,9 @@ class Neighbours(Witness, frozen=True):
 
     def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         for place, column in enumerate(scene.schema.by_name):
-            if isinstance(column, Category) and column.name in self.crowding:
-                yield Screen(place, self._near_or_filler(scene, column))
+            screen = f"{column.name} near another level"
+            if isinstance(column, Category) and column.name in self.crowding and screen not in muted:
+                yield Screen(place, self._near_or_filler(scene, column), screen)
 
     def _near_or_filler(self, scene: Scene, column: Category) -> Bools:
         words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells

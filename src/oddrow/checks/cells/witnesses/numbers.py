@@ -81,6 +81,8 @@ class Numbers(Witness, frozen=True):
                 yield Screen(place, values > high, screen)
             if spread.signs[0] <= RARE * spread.rows:
                 yield Screen(place, values < 0)
+            if spread.signs[1] <= RARE * spread.rows and (screen := f"{name} at zero") not in muted:
+                yield Screen(place, values == 0, screen)
             for filler in spread.fillers:
                 yield Screen(place, values == filler)
             usual, screen = spread.usual_decimals, f"{name} with more decimals"
