@@ -303,6 +303,15 @@ def test_a_true_level_that_its_row_contradicts_gets_a_suggestion_but_is_not_over
     assert result.cleaned()["currency"][row] == "JPY"
 
 
+def test_a_number_that_no_slip_explains_is_not_overwritten(rng):
+    part = np.r_[3, rng.integers(20, size=2999)]
+    price = 10.5 + 7 * part
+    price[0] = 88.25
+    result = oddrow.scan(pl.DataFrame({"part": [f"part {p}" for p in part], "price": price}))
+    assert result.findings.filter(row=0, column="price")["suggestion"].to_list() == ["31.50"]
+    assert result.cleaned()["price"][0] == 88.25
+
+
 def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):
     status = ["???", *rng.choice(["delivered", "returned"], 1999, p=[0.96, 0.04])]
     cleaned = oddrow.scan(pl.DataFrame({"status": status, "cost": cost(rng, 2000)})).cleaned()

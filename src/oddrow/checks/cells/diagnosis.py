@@ -30,6 +30,8 @@ _SETTLED, _ORDER_WEIGHT = -4, 3
 e^-4. A broken order is the plainest reason, so it counts three times."""
 _RARE_FORM = math.log(0.02)
 """A code is ill-formed if under so many of its column's rows have its form. A judgement."""
+_MERELY_ODD = (Cause.UNEXPECTED, Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.ORDER)
+"""The causes that name no slip."""
 _LONGEST_FILLER = 40
 """The characters of it that the name of its group shows."""
 
@@ -126,8 +128,8 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
     """An identifier is never changed to one that is merely near it, and a well-formed one not at all.
 
     Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
-    be a group of their own, as a region with its own codes is. And a well-formed level that its row does
-    not expect stays, since such exceptions are often true and nothing would be left of it.
+    be a group of their own, as a region with its own codes is. And a well-formed value that no slip
+    explains stays, since such exceptions are often true and nothing would be left of it.
     """
     if repair.suggestion is None:
         return cause is Cause.FILLER
@@ -138,7 +140,7 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
     )
     if column.identifies and cause is not Cause.SPELLING:
         return repair.from_row and ill_formed
-    return ill_formed or cause is not Cause.UNEXPECTED
+    return ill_formed or cause not in _MERELY_ODD
 
 
 def strongest_signs(cells: Measured) -> list[str]:
