@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from oddrow.core.errors import OddrowError
@@ -14,8 +13,6 @@ from oddrow.tables.base import Batch, Table
 from oddrow.tables.spool import SpooledTable
 
 _NAME = "the table"
-_FEW_ROWS = 1000
-"""Up to so many, pandas copies all columns of one type sooner than it makes a Series of each."""
 
 
 class FrameTable(Table):
@@ -104,14 +101,7 @@ def _from_polars(frame: Any) -> pa.Table:
 
 
 def _from_pandas(frame: Any) -> pa.Table:
-    kinds = frame.dtypes.tolist()
-    copied: dict[int, pa.Array] = {}
-    if len(frame) <= _FEW_ROWS:
-        for kind in map(np.dtype, (np.int64, np.float64)):
-            places = [place for place, own in enumerate(kinds) if own is kind]
-            lines = frame.take(places, axis=1).to_numpy().T.copy()
-            copied |= {p: pa.array(line, from_pandas=True) for p, line in zip(places, lines, strict=True)}
-    columns = [copied[p] if p in copied else _from_series(frame.iloc[:, p]) for p in range(len(kinds))]
+    columns = [_from_series(series) for _, series in frame.items()]
     return pa.table(columns, names=[str(label) for label in frame.columns])
 
 
