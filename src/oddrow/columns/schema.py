@@ -119,6 +119,16 @@ class Schema:
             c.name: slice(start, end) for c, start, end in zip(self.by_name, [0, *ends], ends, strict=False)
         }
 
+    @cached_property
+    def first_features(self) -> Ints:
+        """Of each column in `by_name`, or -1 if it has none."""
+        return np.array([span.start if span.stop > span.start else -1 for span in self.spans.values()])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The place of each feature's column."""
+        return np.array([self.places[column.name] for column, _ in self.parts])
+
     @property
     def identifier(self) -> str | None:
         """The column that names a row, if there is one."""

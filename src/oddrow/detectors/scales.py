@@ -58,16 +58,17 @@ def centre_and_spread(values: Floats) -> tuple[float, float]:
 
 
 @kernel
-def standardise(values: Floats, centre: float, spread: float, out: Floats) -> None:
-    far = False
-    for i in range(len(values)):
-        out[i] = (values[i] / 2 - centre / 2) / (spread / 2)
-        far |= abs(out[i]) > FAR
-    if far:
-        for i in range(len(values)):
-            if abs(out[i]) > FAR:
-                log_distance = math.log(abs(values[i] / 2 - centre / 2)) - math.log(spread / 2)
-                out[i] = math.copysign(FAR * (1 + log_distance - math.log(FAR)), out[i])
+def standardise(values: Floats, lines: Ints, centres: Floats, spreads: Floats, out: Floats) -> None:
+    """Fills some `lines` of `out`. The other arrays have a line or an entry for each of its lines."""
+    for j in lines:
+        given, own, centre, spread, far = values[j], out[j], centres[j], spreads[j], False
+        for i in range(len(given)):
+            own[i] = (given[i] / 2 - centre / 2) / (spread / 2)
+            far |= abs(own[i]) > FAR
+        for i in range(len(given) if far else 0):
+            if abs(own[i]) > FAR:
+                log_distance = math.log(abs(given[i] / 2 - centre / 2)) - math.log(spread / 2)
+                own[i] = math.copysign(FAR * (1 + log_distance - math.log(FAR)), own[i])
 
 
 def unstandardise(z: Floats, centre: float, spread: float) -> Floats:

@@ -152,7 +152,7 @@ class Proposer:
 
 def _predictions(scene: Scene) -> Floats:
     """What each feature's relation, or else its node, expects in each row."""
-    return Blamer(scene.conditionals).expected(scene.parsed.encoded.values, scene.coded)
+    return Blamer(scene.conditionals).expected(scene.coded)
 
 
 def _true_values(scene: Scene, name: str) -> Floats:

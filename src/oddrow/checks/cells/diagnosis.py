@@ -63,12 +63,10 @@ def diagnosed(
     suspects: Measured,
 ) -> Findings:
     """A finding, as yet without a score, for each of the cells."""
-    columns, firsts = scene.schema.by_name, scene.features[cells.columns]
+    columns, firsts = scene.schema.by_name, scene.schema.first_features[cells.columns]
     features = np.where(firsts < 0, -1, firsts + np.nan_to_num(cells["part"]).astype(np.int64))
-    expected = np.full(len(cells), np.nan)
-    for feature in np.unique(features[features >= 0]).tolist():
-        own = features == feature
-        expected[own] = scene.conditionals.trees[feature].usual[scene.nodes[feature][cells.rows[own]]]
+    forest, nodes = scene.conditionals.forest, scene.nodes[features, cells.rows]
+    expected = np.where(features < 0, np.nan, forest.usual[forest.node(features, nodes)])
     found = Findings.of(
         cells.rows,
         column=[columns[place].name for place in cells.columns.tolist()],

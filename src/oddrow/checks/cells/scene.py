@@ -43,13 +43,8 @@ class Scene:
         return self.conditionals.code(self.parsed.encoded)
 
     @property
-    def nodes(self) -> list[Nodes]:
+    def nodes(self) -> Nodes:
         return self.coded.nodes
-
-    @cached_property
-    def features(self) -> Ints:
-        """Each column's first feature, or -1."""
-        return np.array([self.feature(column) for column in self.schema.by_name])
 
     @cached_property
     def blank(self) -> Bools:
@@ -139,10 +134,20 @@ class Selection:
         return [(self.scene.schema.by_name[place], own) for place, own in runs(self.columns)]
 
     @cached_property
+    def features(self) -> Ints:
+        """The first of each cell's column, or -1."""
+        return self.scene.schema.first_features[self.columns]
+
+    @cached_property
+    def distinct_rows(self) -> tuple[Ints, Ints]:
+        """In order, and each cell's place among them."""
+        return np.unique(self.rows, return_inverse=True)
+
+    @cached_property
     def values(self) -> Floats:
         """As `Scene.values`, and NaN in a column with no feature."""
-        features = self.scene.features[self.columns]
-        return np.where(features < 0, np.nan, self.scene.parsed.encoded.values[features, self.rows])
+        values = self.scene.parsed.encoded.values[self.features, self.rows]
+        return np.where(self.features < 0, np.nan, values)
 
     @cached_property
     def blank(self) -> Bools:

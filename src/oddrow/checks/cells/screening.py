@@ -23,8 +23,7 @@ def suspects(witnesses: Sequence[Witness], scene: Scene, muted: Collection[str] 
     for witness in witnesses:
         table = out_of_order if isinstance(witness, Orders) else chosen
         for place, passed, _ in witness.suspects(scene, muted):
-            own = table[place]
-            own |= passed
+            table[place] |= passed
     # Only its order to another column says anything about a value that has moved on.
     for feature, moved in scene.coded.moved.items():
         chosen[scene.place(scene.schema.parts[feature][0])] &= ~moved

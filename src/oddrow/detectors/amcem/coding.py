@@ -34,9 +34,10 @@ class Real(msgspec.Struct, tag="real", frozen=True):
     spread: float
 
     def cells(self, values: Floats) -> Cells:
-        cells, values = np.empty(len(values)), np.ascontiguousarray(values)
-        standardise(np.log1p(values) if self.count else values, self.centre, self.spread, cells)
-        return cells
+        line = np.ascontiguousarray(np.log1p(values) if self.count else values)[None]
+        cells = np.empty(line.shape)
+        standardise(line, np.zeros(1, np.int64), np.array([self.centre]), np.array([self.spread]), cells)
+        return np.asarray(cells[0])
 
     def clipped(self, cells: Cells) -> Cells:
         """For learning and for class posteriors, which heavy tails would wreck."""

@@ -8,7 +8,6 @@ import numpy as np
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.encoded import Encoded
 from oddrow.detectors.auto.conditionals import Coded, Conditionals
-from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.base import Blame
 
 _SUSPECTS = 4
@@ -32,16 +31,16 @@ class Blamer:
 
         Any other cell keeps only the cost that it still has after that repair.
         """
-        values, rows, coded = encoded.values, np.arange(len(encoded)), self.conditionals.code(encoded)
-        own, expected = self._costs(coded), self.expected(values, coded)
-        before, worst = sum(own) + coded.beyond, own.max(axis=0)
+        rows, coded = np.arange(len(encoded)), self.conditionals.code(encoded)
+        own, expected = self.conditionals.costs(coded), self.expected(coded)
+        before, worst = _total(own) + coded.beyond, own.max(axis=0)
         surprise, best = own, np.full(len(rows), -np.inf)
-        suspects = np.argsort(-own, axis=0, kind="stable")[:_SUSPECTS]
+        suspects = _costliest(own)
         for features, (left, beyond) in zip(
             suspects, self._repaired(encoded, suspects, expected), strict=True
         ):
             cells = features, rows
-            fall = np.maximum(before - sum(left) - beyond, _KEPT_SHARE * own[cells])
+            fall = np.maximum(before - _total(left) - beyond, _KEPT_SHARE * own[cells])
             fall = np.where(own[cells] >= worst / _OUTWEIGHED, fall, np.minimum(fall, own[cells]))
             left = np.minimum(np.minimum(left, own), _JUST_BELOW * fall)
             left[cells] = fall
@@ -59,27 +58,28 @@ class Blamer:
             repaired.values[lines.ravel(), np.arange(len(rows))] = expected[lines.ravel(), rows]
             after = self.conditionals.code(repaired)
             costs, beyond = (
-                np.split(each, len(lines), axis=-1) for each in (self._costs(after), after.beyond)
+                np.split(each, len(lines), axis=-1) for each in (self.conditionals.costs(after), after.beyond)
             )
             yield from zip(costs, beyond, strict=True)
 
-    def expected(self, values: Floats, coded: Coded) -> Floats:
-        usual = np.array(
-            [tree.usual[at] for tree, at in zip(self.conditionals.trees, coded.nodes, strict=True)]
-        )
-        scaled = Scaled(values, coded.moved)
-        for target, relation in enumerate(self.conditionals.relations, len(values)):
-            predicted = relation.in_units(relation.prediction(scaled, coded.codes) + usual[target])
-            known = self.conditionals.plausible(relation.target, predicted) & ~np.isnan(
-                usual[relation.target]
-            )
-            usual[relation.target, known] = predicted[known]
-        return usual[: len(values)]
+    def expected(self, coded: Coded) -> Floats:
+        """What each feature's relation, or else its node, expects in each row."""
+        targets = self.conditionals.formulas.targets
+        usual, predicted = np.split(self.conditionals.usual(coded), [len(coded.codes) - len(targets)])
+        known = self.conditionals.plausible(predicted) & ~np.isnan(usual[targets])
+        usual[targets] = np.where(known, predicted, usual[targets])
+        return usual
 
-    def _costs(self, coded: Coded) -> Floats:
-        """Of each cell, in its own tree and in its relation's. Shape (features, rows)."""
-        parts = zip(self.conditionals.costs, coded.nodes, coded.codes, strict=True)
-        costs = np.array([table[at, codes] for table, at, codes in parts], dtype=np.float64)
-        features = len(costs) - len(self.conditionals.relations)
-        costs[[relation.target for relation in self.conditionals.relations]] += costs[features:]
-        return costs[:features]
+
+def _total(costs: Floats) -> Floats:
+    """Of each row. `sum` would add in another order if there were only one."""
+    return np.asarray(costs.cumsum(axis=0)[-1])
+
+
+def _costliest(costs: Floats) -> Ints:
+    """Each row's _SUSPECTS costliest features, from the top down."""
+    left, rows, found = costs.T.copy(), np.arange(costs.shape[1]), []
+    for _ in range(min(_SUSPECTS, len(costs))):
+        found.append(left.argmax(axis=1))
+        left[rows, found[-1]] = -np.inf
+    return np.array(found)

@@ -9,7 +9,7 @@ from oddrow.core.arrays import Ints
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Levels
-from oddrow.detectors.auto.relations import Relation, Scaled
+from oddrow.detectors.auto.relations import Relation
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
 from oddrow.detectors.base import MEDIAN, QUANTILES, Condition, Peers
 
@@ -31,26 +31,20 @@ class Comparer:
 
     def peers(self, encoded: Encoded, features: Ints) -> list[Peers]:
         """From the feature's own tree, unless only its relation shows what is odd."""
-        conditionals, trees = self.conditionals, self.conditionals.trees
-        values, coded = encoded.values, conditionals.code(encoded)
-        scaled = Scaled(values, coded.moved)
-        nodes = coded.nodes
-        places = np.stack([nodes, coded.codes], axis=-1)
-        found = [self._of_cell(j, *places[j, row].tolist()) for row, j in enumerate(features.tolist())]
-        for target, relation in enumerate(conditionals.relations, len(values)):
-            if not len(rows := np.flatnonzero(features == relation.target)):
-                continue
-            own, related = (coded.evidence(t, rows) for t in (relation.target, target))
-            predictions = relation.prediction(scaled, coded.codes)[rows]
-            usual = relation.in_units(predictions + trees[target].usual[nodes[target][rows]])
-            tells_more = own < np.minimum(_TREE_SUFFICES * related, conditionals.convincing)
-            tells_more &= conditionals.plausible(relation.target, usual) & ~np.isnan(
-                coded.residuals[target - len(values)][rows]
-            )
-            for row, prediction in zip(rows[tells_more], predictions[tells_more], strict=True):
-                found[row] = self._predicted(
-                    self._of_cell(target, *places[target, row].tolist()), relation, prediction
-                )
+        conditionals, coded = self.conditionals, self.conditionals.code(encoded)
+
+        def of_cells(targets: Ints, rows: Ints) -> list[Peers]:
+            nodes, codes = coded.at(targets, rows)
+            return list(map(self._of_cell, targets.tolist(), nodes.tolist(), codes.tolist()))
+
+        found, first = of_cells(features, np.arange(len(features))), len(self.features)
+        telling = conditionals.plausible(conditionals.usual(coded)[first:]) & ~np.isnan(coded.residuals)
+        places, rows = np.nonzero(telling & (conditionals.formulas.targets[:, None] == features))
+        own, related = coded.evidence(features[rows], rows), coded.evidence(first + places, rows)
+        tells_more = own < np.minimum(_TREE_SUFFICES * related, conditionals.convincing)
+        places, rows = places[tells_more], rows[tells_more]
+        for place, row, peers in zip(places, rows, of_cells(first + places, rows), strict=True):
+            found[row] = self._predicted(peers, conditionals.relations[place], coded.predictions[place, row])
         return found
 
     def _predicted(self, residuals: Peers, relation: Relation, prediction: float) -> Peers:

@@ -10,8 +10,10 @@ import numpy as np
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
+from oddrow.detectors.auto.coder import Coder, padded
+from oddrow.detectors.auto.forest import Forest, Lookup
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
-from oddrow.detectors.auto.relations import Relation, Scaled
+from oddrow.detectors.auto.relations import Formulas, Relation
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
 from oddrow.detectors.base import QUANTILES
 
@@ -37,27 +39,33 @@ class Coded:
 
     codes: Codes
     """Shape (targets, rows)."""
-    residuals: list[Floats]
+    predictions: Floats
+    residuals: Floats
+    """Both have shape (relations, rows)."""
     beyond: Floats
     """For each row, the sum over targets of the log distance past the last bin."""
     routes: Codes
     """`codes`, but with a code that no tree has a branch for in each cell that has `moved`."""
     moved: dict[int, Bools]
     """For each feature that drifts, the cells that lie past its history and so are not judged."""
-    trees: list[Tree]
+    forest: Forest
 
     @cached_property
-    def nodes(self) -> list[Nodes]:
+    def nodes(self) -> Nodes:
         """Each row's node in each tree."""
-        nodes = [tree.branches.reached(self.routes) for tree in self.trees]
+        nodes = self.forest.routes.reached(self.routes)
         for feature, moved in self.moved.items():
-            nodes[feature][moved] = 0
+            nodes[feature, moved] = 0
         return nodes
 
-    def evidence(self, target: int, rows: Ints | slice = slice(None)) -> Table:
-        """Of these rows' cells, in their nodes of a feature's or a relation's tree."""
-        table = self.trees[target].evidence
-        return np.asarray(table.take(self.nodes[target][rows] * table.shape[1] + self.codes[target][rows]))
+    def at(self, targets: Ints, rows: Ints) -> tuple[Nodes, Codes]:
+        """The nodes and the codes of single cells."""
+        places = targets * len(self.beyond) + rows
+        return self.nodes.take(places), self.codes.take(places)
+
+    def evidence(self, targets: Ints, rows: Ints) -> Table:
+        """Of single cells, in their nodes."""
+        return self.forest.evidence.take(self.forest.entry(targets, *self.at(targets, rows)))
 
 
 class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
@@ -97,8 +105,34 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
         return self.chance + _CONVINCING
 
     @cached_property
-    def costs(self) -> list[Table]:
-        """What each node and code of each target counts for when a row's cells are blamed."""
+    def forest(self) -> Forest:
+        return Forest(self.trees)
+
+    @cached_property
+    def coder(self) -> Coder:
+        return Coder.of(self.grids)
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        return Formulas(self.relations)
+
+    @cached_property
+    def scales(self) -> tuple[Floats, Floats]:
+        """The `places` and the `blurs` of each target's bins."""
+        return padded(self.grids, "places"), padded(self.grids, "blurs")
+
+    @cached_property
+    def subjects(self) -> Ints:
+        """The feature that each target is about."""
+        return np.append(np.arange(len(self.grids) - len(self.relations)), self.formulas.targets)
+
+    def costs(self, coded: Coded) -> Floats:
+        """What each cell counts for in blame, by its own tree and its relation's. Shape (features, rows)."""
+        features = len(self.grids) - len(self.relations)
+        return self._costs.summed(coded.nodes, coded.codes, self.subjects, features)
+
+    @cached_property
+    def _costs(self) -> Lookup:
         tables = []
         for target, tree in enumerate(self.trees):
             evidence = np.maximum(tree.evidence, tree.evidence[0].clip(0, _MOST_MARGINAL))
@@ -107,7 +141,7 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
             contrast = np.maximum(tree.surprise - tree.surprise[0], 0)
             excess = np.minimum(self.excess(target), evidence + _EXCESS_OVER_EVIDENCE)
             tables.append(_EXCESS * excess + _EVIDENCE * evidence + _CONTRAST * contrast)
-        return tables
+        return Lookup.of(range(len(tables)), tables)
 
     def excess(self, target: int) -> Table:
         """The surprise of each code over that of the node's likeliest."""
@@ -117,29 +151,26 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
             excess[:, -1] = _MEAN_EXCESS
         return np.asarray(excess)
 
-    @cached_property
-    def using(self) -> dict[int, list[int]]:
-        """For each feature, the relations that it is a term of."""
-        using: dict[int, list[int]] = {}
-        for place, relation in enumerate(self.relations):
-            for term in relation.terms.tolist():
-                using.setdefault(term, []).append(place)
-        return using
-
-    def plausible(self, feature: int, predictions: Floats) -> Bools:
-        """Which predictions lie among the feature's values. One made from a wrong cell often does not."""
-        low, high = self._ranges[feature]
-        return np.asarray((predictions > low) & (predictions < high))
+    def plausible(self, predictions: Floats) -> Bools:
+        """Which of each relation's lie among its target's values. One from a wrong cell often does not."""
+        return np.asarray((predictions > self._ranges[:, :1]) & (predictions < self._ranges[:, 1:]))
 
     @cached_property
-    def _ranges(self) -> dict[int, tuple[float, float]]:
+    def _ranges(self) -> Floats:
         """Of each relation's target: from a bin below its lowest value to the end of its highest."""
-        ranges = {}
-        for feature in (relation.target for relation in self.relations):
+        ranges = np.empty((len(self.relations), 2))
+        for own, feature in zip(ranges, self.formulas.targets.tolist(), strict=True):
             edges = np.concatenate([[-np.inf], cast(Bins, self.grids[feature]).edges, [np.inf]])
             filled = np.flatnonzero(self.trees[feature].counts[0, :-1])
-            ranges[feature] = edges[max(filled[0] - 1, 0)], edges[filled[-1] + 1]
+            own[:] = edges[max(filled[0] - 1, 0)], edges[filled[-1] + 1]
         return ranges
+
+    def usual(self, coded: Coded) -> Floats:
+        """What each target's node expects. A relation's is in its feature's units. Shape (targets, rows)."""
+        usual = self.forest.usual.take(self.forest.node(np.arange(len(self.trees))[:, None], coded.nodes))
+        related = usual[len(self.trees) - len(self.relations) :]
+        related[:] = self.formulas.in_units(coded.predictions + related)
+        return usual
 
     def code(self, rows: Encoded) -> Coded:
         derived = {} if rows.derived is None else rows.derived
@@ -150,13 +181,11 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
     def _code(self, rows: Encoded) -> Coded:
         values, moved = rows.values, {feature: ahead != 0 for feature, ahead in rows.ahead.items()}
         codes, beyond = np.empty((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
-        for target, own in enumerate(values):
-            self.grids[target].encode(own, codes[target], beyond)
-        scaled = Scaled(values, moved)
-        residuals = [relation.residual(scaled, codes) for relation in self.relations]
-        for target, own in enumerate(residuals, len(values)):
-            self.grids[target].encode(own, codes[target], beyond)
+        (edges, last), features = self.coder, len(values)
+        Coder(edges[:features], last[:features]).encode(values, codes[:features], beyond)
+        predictions, residuals = self.formulas.apply(values, codes, moved)
+        Coder(edges[features:], last[features:]).encode(residuals, codes[features:], beyond)
         routes = codes.copy() if moved else codes
         for feature, cells in moved.items():
             routes[feature, cells] = self.grids[feature].size
-        return Coded(codes, residuals, beyond, routes, moved, self.trees)
+        return Coded(codes, predictions, residuals, beyond, routes, moved, self.forest)

@@ -9,7 +9,7 @@ from oddrow.detectors.auto.builder import GROWING_ROWS, TreeBuilder
 from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.regression import Search, with_offsets_from
-from oddrow.detectors.auto.relations import Relation, Scaled
+from oddrow.detectors.auto.relations import Formulas, Relation, Scaled
 from oddrow.detectors.auto.trees import SPLIT, Tree
 
 _RELATION_ROWS = 3000
@@ -39,10 +39,9 @@ def learn_conditionals(rows: Encoded) -> Conditionals:
         if feature.cyclic:
             _join_ends(tree)
 
-    relations, scaled = _relations(rows, codes, grids, trees), Scaled(first)
-    targets = grids + for_each(
-        lambda r: Bins.learn(r.residual(scaled, codes[:, :GROWING_ROWS]), r.finest), relations
-    )
+    relations = _relations(rows, codes, grids, trees)
+    _, residuals = Formulas(relations).apply(first, np.ascontiguousarray(codes[:, :GROWING_ROWS]), {})
+    targets = grids + for_each(Bins.learn, residuals, [relation.finest for relation in relations])
     coded = Conditionals(targets, relations, []).code(rows)
     builder = TreeBuilder(targets, coded.codes, len(grids), binned.odd)
     own = [relation.target for relation in relations]
@@ -66,8 +65,7 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
             found.append(
                 search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
             )
-    scaled = Scaled(values)
-    return for_each(lambda relation: with_offsets_from(relation, scaled, codes), filter(None, found))
+    return with_offsets_from(list(filter(None, found)), values, codes)
 
 
 def _join_ends(tree: Tree) -> None:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from oddrow.core.arrays import Floats
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
-from oddrow.detectors.compiled import kernel
 from oddrow.detectors.scales import bulk_of_sorted, distinct_of_sorted
 
 Codes = NDArray[np.uint16]
@@ -28,8 +27,8 @@ OPEN_ENDED = 100
 """From this many levels, such as customers, a new one is to be expected even if there has been none yet."""
 SPIKE_SHARE = 0.3
 """A value that so many rows share is a level of its own. Smoothed, it would swamp its neighbours."""
-_SEARCHED = 128
-"""The edges that `_search` covers: three steps by quarters, and one by halves."""
+SEARCHED = 128
+"""More than the edges of any bins, and a power of two for a binary search."""
 _FARTHEST, _HUGE = 1e7, 1e300
 """Bounds on places and on values, which keep their squares and their differences finite."""
 _ONE_SIGNED = 0.997
@@ -62,10 +61,6 @@ class Levels(msgspec.Struct, frozen=True, tag=True):
     def size(self) -> int:
         return self.own + 2
 
-    def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
-        codes[:] = np.fmin(values, self.own)
-        codes += np.isnan(values)
-
 
 class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
     """Code b is for values from edges[b - 1] up to edges[b]. The last code is a blank."""
@@ -82,7 +77,7 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
 
     def __post_init__(self) -> None:
         shapes = {array.shape for array in (self.places, self.widths, self.blurs)}
-        if self.edges.ndim != 1 or not 2 <= len(self.edges) < _SEARCHED or shapes != {(len(self.edges) + 1,)}:
+        if self.edges.ndim != 1 or not 2 <= len(self.edges) < SEARCHED or shapes != {(len(self.edges) + 1,)}:
             raise ValueError("the bins do not match their edges")
         if (self.edges[1:] <= self.edges[:-1]).any() or not -1 <= self.spike <= len(self.edges):
             raise ValueError("the edges are out of order")
@@ -147,20 +142,6 @@ class Bins(msgspec.Struct, frozen=True, dict=True, eq=False, tag=True):
             middles[self.spike] = self.edges[self.spike - 1]
         return middles
 
-    @cached_property
-    def _padded(self) -> Floats:
-        return np.append(self.edges, np.full(_SEARCHED - len(self.edges), np.inf))
-
-    def beyond(self, values: Floats) -> Floats:
-        """The log of how far each value lies past the last edge, or 0."""
-        beyond = np.zeros(len(values))
-        self.encode(np.ascontiguousarray(values), np.empty(len(values), np.uint16), beyond)
-        return beyond
-
-    def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
-        """Also adds to `beyond` the log of how far a value lies past the last edge."""
-        _search(values, self._padded, len(self.edges), codes, beyond)
-
 
 Grid = Levels | Bins
 
@@ -202,25 +183,3 @@ def _rounded(edges: Floats) -> Floats:
     room = np.maximum(np.gradient(edges) / 2, 1e-300)
     digits = -np.floor(np.log10(room))
     return np.array([round(edge, int(d)) for edge, d in zip(edges.tolist(), digits, strict=True)])
-
-
-@kernel
-def _search(values: Floats, padded: Floats, edges: int, codes: Codes, beyond: Floats) -> None:
-    one = np.uint64(1)
-    for i in range(len(values)):
-        value, code = values[i], np.uint64(0)
-        # By quarters and without a branch, since a mispredicted one costs more than the extra comparisons.
-        for quarter in (np.uint64(32), np.uint64(8), np.uint64(2)):
-            probe = code + quarter - one
-            passed = np.uint64(value >= padded[probe]) + np.uint64(value >= padded[probe + quarter])
-            code += quarter * (passed + np.uint64(value >= padded[probe + quarter + quarter]))
-        codes[i] = code + np.uint64(value >= padded[code])
-    low, high = padded[0], padded[edges - 1]
-    span = high / 2 - low / 2
-    for i in range(len(values)):
-        if not low <= values[i] <= high:
-            if math.isnan(values[i]):
-                codes[i] = edges + 1
-            else:
-                past = max(low / 2 - values[i] / 2, values[i] / 2 - high / 2)
-                beyond[i] += math.log(past / 2 + span / 2) - math.log(span / 2)

@@ -153,7 +153,13 @@ def _nearest_two(
     out: Floats,
 ) -> None:
     for i in range(codes.shape[1]):
-        for j in range(len(starts)):
+        # Four features at a time, which saves three of four loads and stores of the total.
+        for j in range(0, len(starts) - 3, 4):
+            a, b = np.uint32(starts[j] + codes[j, i]), np.uint32(starts[j + 1] + codes[j + 1, i])
+            c, d = np.uint32(starts[j + 2] + codes[j + 2, i]), np.uint32(starts[j + 3] + codes[j + 3, i])
+            for k in range(len(total)):
+                total[k] = total[k] + table[a, k] + table[b, k] + table[c, k] + table[d, k]
+        for j in range(len(starts) - len(starts) % 4, len(starts)):
             row = np.uint32(starts[j] + codes[j, i])
             for k in range(len(total)):
                 total[k] += table[row, k]

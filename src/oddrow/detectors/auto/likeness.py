@@ -44,7 +44,7 @@ def inputs_of(rows: Encoded, conditionals: Conditionals) -> Inputs:
     for j, feature in enumerate(rows.features):
         if feature.discrete:  # The trees pool rare levels, but a verdict may be about one of them.
             codes[j] = np.fmin(rows.values[j], feature.levels + 1)
-    evidence = np.array([coded.evidence(target) for target in range(len(codes))])
+    evidence = coded.evidence(np.arange(len(codes))[:, None], np.arange(len(rows)))
     return np.vstack([codes, evidence.clip(0, _MOST_EVIDENCE).astype(np.uint32)])
 
 

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from msgspec import structs
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.threads import for_each
 from oddrow.detectors.auto.grid import Codes, Grid
-from oddrow.detectors.auto.relations import Relation, Scaled
+from oddrow.detectors.auto.relations import Formulas, Relation, Scaled
 from oddrow.detectors.mixture import weighted_counts
 from oddrow.detectors.scales import centre_and_spread
 
@@ -163,11 +165,15 @@ class Search:
         return math.log(error * spreads[0]) + logged[0] * float(data[0].mean() * spreads[0]), relation
 
 
-def with_offsets_from(relation: Relation, scaled: Scaled, codes: Codes) -> Relation:
+def with_offsets_from(relations: list[Relation], values: Floats, codes: Codes) -> list[Relation]:
     """Many rows give an offset to levels that the few rows of the search could not."""
+    bare = Formulas([structs.replace(each, category=-1, offsets=np.zeros(1)) for each in relations])
+    return for_each(partial(_with_offsets, codes), relations, bare.apply(values, codes, {})[1])
+
+
+def _with_offsets(codes: Codes, relation: Relation, rest: Floats) -> Relation:
     if relation.category < 0:
         return relation
-    rest = structs.replace(relation, category=-1, offsets=np.zeros(1)).residual(scaled, codes)
     levels, size = codes[relation.category, ~np.isnan(rest)].astype(np.int64), len(relation.offsets)
     known = (np.bincount(levels, minlength=size) >= _LEVEL_ROWS) & (np.arange(size) != size - 2)
     return structs.replace(

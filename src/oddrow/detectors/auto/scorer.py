@@ -11,7 +11,7 @@ from oddrow.core.threads import for_each
 from oddrow.detectors.auto.baselines import Baseline
 from oddrow.detectors.auto.blaming import Blamer
 from oddrow.detectors.auto.comparing import Comparer
-from oddrow.detectors.auto.conditionals import Coded, Conditionals
+from oddrow.detectors.auto.conditionals import Conditionals
 from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
@@ -40,7 +40,7 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
         coded = self.conditionals.code(rows)
         scaled = Scaled(rows.values, coded.moved)
-        costs = {j: self._costs(coded, [j]) for j in features.tolist()}
+        costs = dict(zip(features.tolist(), self.conditionals.costs(coded)[features], strict=True))
         # Where a baseline applies, it has closer peers for a number than the number's tree has.
         for baseline in self.views.baselines:
             for number in costs.keys() & baseline.numbers:
@@ -80,22 +80,10 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         if not self.views.baselines:
             return
         coded = self.conditionals.code(rows)
+        costs = self.conditionals.costs(coded)
         for baseline in self.views.baselines:
-            least = np.maximum(self._costs(coded, baseline.numbers), self.conditionals.chance)
+            least = np.maximum(costs[[*baseline.numbers]].sum(axis=0), self.conditionals.chance)
             yield baseline, np.flatnonzero(baseline.surprise(Scaled(rows.values, coded.moved)) > least)
-
-    def _costs(self, coded: Coded, features: Sequence[int]) -> Floats:
-        """Of these features, in their own trees and in those of their relations."""
-        conditionals = self.conditionals
-        related = [
-            t
-            for t, relation in enumerate(conditionals.relations, len(self.features))
-            if relation.target in features
-        ]
-        total = np.zeros(len(coded.beyond))
-        for target in [*features, *related]:
-            total += conditionals.costs[target][coded.nodes[target], coded.codes[target]]
-        return total
 
     def _score(self, rows: Encoded) -> Floats:
         return self.weighting.rank(self.views.of(rows, self.conditionals))

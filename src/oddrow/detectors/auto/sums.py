@@ -5,10 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.core.arrays import Floats
+from oddrow.core.cached import cached_property
 from oddrow.detectors.auto.conditionals import Conditionals
+from oddrow.detectors.auto.forest import Lookup
 from oddrow.detectors.auto.grid import Bins, Codes, Grid, Levels
 from oddrow.detectors.auto.trees import Nodes, Table, Tree
-from oddrow.detectors.compiled import kernel
 
 SUMS = ("marginal", "tail", "conditional", "number contrast", "level contrast", "relation")
 _SLIGHT, _SHARPNESS = 1.5, 2
@@ -22,7 +23,7 @@ class Term(msgspec.Struct, frozen=True, eq=False):
     """Shape (nodes, codes), or (1, codes) if it is the same in every node."""
 
 
-class CellSum(msgspec.Struct, frozen=True, eq=False):
+class CellSum(msgspec.Struct, frozen=True, dict=True, eq=False):
     terms: list[Term]
 
     def check(self, trees: list[Tree]) -> None:
@@ -31,11 +32,12 @@ class CellSum(msgspec.Struct, frozen=True, eq=False):
             if term.table.shape not in ((nodes, codes), (1, codes)):
                 raise ValueError("a view's table does not match its tree")
 
-    def of(self, nodes: list[Nodes], codes: Codes) -> Floats:
-        total = np.zeros(codes.shape[1])
-        for term in self.terms:
-            _look_up(term.table, nodes[term.target], codes[term.target], total)
-        return total
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup.of([term.target for term in self.terms], [term.table for term in self.terms])
+
+    def of(self, nodes: Nodes, codes: Codes) -> Floats:
+        return np.asarray(self._lookup.summed(nodes, codes, np.zeros(len(self.terms), np.int64), 1)[0])
 
 
 def learn_sums(conditionals: Conditionals, codes: Codes) -> list[CellSum]:
@@ -63,9 +65,3 @@ def _tail_surprise(grid: Grid, codes: Codes) -> Floats:
     if isinstance(grid, Bins):
         rows[:-1] = np.minimum(np.cumsum(rows[:-1]), np.cumsum(rows[-2::-1])[::-1])
     return np.asarray(-np.log((rows + 1) / (len(codes) + 1)))
-
-
-@kernel
-def _look_up(table: NDArray[np.float32], nodes: Nodes, codes: Codes, total: Floats) -> None:
-    for i in range(len(nodes)):
-        total[i] += table[nodes[i] if len(table) > 1 else np.uint32(0), codes[i]]

@@ -1,5 +1,7 @@
 """One feature given the others: a small tree whose nodes are groups of comparable rows."""
 
+from typing import NamedTuple, Self
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,28 @@ _PRIOR = 0.5
 """Added to a count before its logarithm is taken, as is usual."""
 
 
+class Routes(NamedTuple):
+    """The ways down some trees, one tree after another. Nodes are numbered within their own tree."""
+
+    splits: Nodes
+    starts: Nodes
+    """For each node: the feature that it asks about, and its first place in `steps`."""
+    steps: Nodes
+    """For each node and code, the next node. A code with no branch stays where it is, as at a leaf."""
+    shapes: Ints
+    """For each tree: its nodes, its steps and its depth."""
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def reached(self, codes: Codes) -> Nodes:
+        """The deepest node of each row. Shape (trees, rows)."""
+        nodes = np.zeros((len(self.shapes), codes.shape[1]), np.uint32)
+        _walk(codes, *self, nodes)
+        return nodes
+
+
 class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
     nodes: NDArray[np.int64]
     """As `grow` gives them."""
@@ -26,29 +50,20 @@ class Branches(msgspec.Struct, frozen=True, dict=True, eq=False):
     """The number of codes of the feature that each node splits on, or 0."""
 
     @cached_property
-    def depths(self) -> Ints:
-        depths = np.zeros(len(self.nodes), dtype=np.int64)
-        for node, parent in enumerate(self.nodes[1:, PARENT].tolist(), 1):
-            depths[node] = depths[parent] + 1
-        return depths
-
-    @cached_property
-    def _routes(self) -> tuple[Nodes, Nodes, Nodes, int]:
-        """For every node and code, the next node. A code with no branch stays where it is, as at a leaf."""
+    def routes(self) -> Routes:
         splits = self.nodes[:, SPLIT]
         sizes = np.where(splits < 0, self.sizes[0], self.sizes) + 1
         starts = np.cumsum(sizes) - sizes
-        routes = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
+        steps, firsts, depths = np.arange(len(sizes), dtype=np.uint32).repeat(sizes), starts.tolist(), [0]
         for node, (parent, _, low, high) in enumerate(self.nodes[1:].tolist(), 1):
-            routes[starts[parent] + low : starts[parent] + high] = node
+            steps[firsts[parent] + low : firsts[parent] + high] = node
+            depths.append(depths[parent] + 1)
         splits = np.where(splits < 0, max(splits[0], 0), splits)
-        return splits.astype(np.uint32), starts.astype(np.uint32), routes, int(self.depths.max())
+        shapes = np.array([[len(sizes), len(steps), max(depths)]])
+        return Routes(splits.astype(np.uint32), starts.astype(np.uint32), steps, shapes)
 
     def reached(self, codes: Codes) -> Nodes:
-        """The deepest node of each row."""
-        nodes = np.zeros(codes.shape[1], np.uint32)
-        _walk(codes, *self._routes, nodes)
-        return nodes
+        return np.asarray(self.routes.reached(codes)[0])
 
     def path(self, node: int) -> list[int]:
         """From the root down to this node."""
@@ -74,19 +89,12 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
     def rows(self) -> Floats:
         return np.asarray(np.maximum(self.counts.sum(axis=1), 1), np.float64)
 
-    @cached_property
-    def commonest(self) -> Floats:
-        """For each node, the rows of its commonest code."""
-        return np.asarray(self.counts.max(axis=1), np.float64)
-
-    @cached_property
     def absence(self) -> Table:
         """log(expected / actual rows) of each code if the node were like the table: the most on its path."""
         expected = np.outer(self.rows, np.maximum(self.counts[0] - 1, 0) / self.rows[0])
         absence = np.log((expected + _PRIOR) / (np.maximum(self.counts - 1, 0) + _PRIOR))
         return self._most_on_path(absence.astype(np.float32))
 
-    @cached_property
     def level_gaps(self) -> Table:
         """Of each code, the widest step in log rows between it and the commonest: the most on its path.
 
@@ -104,12 +112,10 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             table[node] = np.maximum(table[node], table[parent])
         return table
 
-    @cached_property
     def strays(self) -> Floats:
         """For each node, the log share of its rows whose code at most one other row there has."""
         return np.asarray(np.log(((self.counts * (self.counts <= 2)).sum(axis=1) + _PRIOR) / self.rows))
 
-    @cached_property
     def gain(self) -> float:
         """The nats for each row by which the deepest nodes predict the feature better than the root."""
         better = (self.surprise[0] - self.surprise).astype(np.float64)
@@ -160,11 +166,14 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
 
 
 @kernel
-def _walk(codes: Codes, splits: Nodes, starts: Nodes, routes: Nodes, depth: int, nodes: Nodes) -> None:
-    # One level at a time for all the rows, so that the processor can overlap their look-ups.
-    for _ in range(depth):
-        for i in range(len(nodes)):
-            nodes[i] = routes[starts[nodes[i]] + codes[splits[nodes[i]], i]]
+def _walk(codes: Codes, splits: Nodes, starts: Nodes, steps: Nodes, shapes: Ints, out: Nodes) -> None:
+    for tree in range(len(shapes)):
+        nodes = out[tree]
+        # One level at a time for all the rows, so that the processor can overlap their look-ups.
+        for _ in range(shapes[tree, 2]):
+            for i in range(len(nodes)):
+                nodes[i] = steps[starts[nodes[i]] + codes[splits[nodes[i]], i]]
+        splits, starts, steps = splits[shapes[tree, 0] :], starts[shapes[tree, 0] :], steps[shapes[tree, 1] :]
 
 
 @kernel

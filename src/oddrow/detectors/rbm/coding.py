@@ -55,22 +55,20 @@ class Coding(msgspec.Struct, frozen=True, dict=True, eq=False):
     def units(self) -> Units:
         return Units(self.kinds, self.widths)
 
-    def cells(self, feature: int, values: Floats) -> Floats:
-        """A feature's values as the machine sees them."""
-        values, cells = np.ascontiguousarray(values), np.empty(len(values))
-        if self.kinds[feature] == GAUSSIAN:
-            standardise(values, self.centres[feature], self.spreads[feature], cells)
-        else:
-            to_cells(values, self.kinds[feature], self.widths[feature], cells)
+    def cells(self, values: Floats, first: int = 0) -> Floats:
+        """The values of features from the `first` on, as the machine sees them. Shape (features, rows)."""
+        values, cells = np.ascontiguousarray(values), np.empty(values.shape)
+        own = slice(first, first + len(values))
+        gaussian = np.flatnonzero(self.kinds[own] == GAUSSIAN)
+        standardise(values, gaussian, self.centres[own], self.spreads[own], cells)
+        to_cells(values, self.kinds[own], self.widths[own], cells)
         return cells
 
     def training_cells(self, rows: Encoded) -> Floats:
         """Shape (rows, features), clipped so that no single value can swamp a gradient."""
-        cells = np.empty(rows.values.shape)
-        for j, (kind, values) in enumerate(zip(self.kinds, rows.values, strict=True)):
-            cells[j] = self.cells(j, np.minimum(values, bulk(values)[-1]) if kind >= POISSON else values)
-            if kind == GAUSSIAN:
-                cells[j] = cells[j].clip(-CLIP, CLIP)
+        most = [bulk(v)[-1] if k >= POISSON else np.inf for k, v in zip(self.kinds, rows.values, strict=True)]
+        cells, gaussian = self.cells(np.minimum(rows.values, np.c_[most])), self.kinds == GAUSSIAN
+        cells[gaussian] = cells[gaussian].clip(-CLIP, CLIP)
         return cells.T.copy()
 
     def typical(self, feature: int, mean: Floats) -> Floats:

@@ -1,59 +1,89 @@
 """The loops of scoring. Each adds in a fixed order, so that a row's result never depends on its batch."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.core.arrays import Floats
-from oddrow.detectors.compiled import kernel
+from oddrow.core.arrays import Floats, Ints
+from oddrow.detectors.compiled import kernel, part
 from oddrow.detectors.rbm.units import GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Mask
 
 SMALL = 1024
 """Counts below this are looked up. Raw counts beyond it grow on a log scale."""
 LOG_FACTORIAL = np.array([math.lgamma(count + 1) for count in range(SMALL)])
 COMPRESSED = np.rint(np.log1p(np.arange(SMALL)))
+_BLOCK = 1024
+"""Rows at a time, so that their sums stay in the processor's cache."""
+
+
+class Pools(NamedTuple):
+    """The `pool_surprise` of each category, end to end."""
+
+    surprise: Floats
+    starts: Ints
+    """Each feature's first entry, and one past the last."""
 
 
 @kernel
-def to_cells(values: Floats, kind: int, width: int, out: Floats) -> None:
-    """The values of a feature that is not Gaussian as the machine sees them. NaN stays NaN."""
-    last = width - 1 if kind == SOFTMAX else 1
-    for i in range(len(values)):
-        x = values[i]
-        if kind == POISSON:
-            out[i] = np.rint(SMALL * (1 + math.log(x / SMALL)) if x > SMALL else x)
-        elif kind == LOG_POISSON:
-            out[i] = COMPRESSED[np.uint32(x)] if 0 <= x < SMALL else np.rint(math.log(1 + x))
-        else:
-            out[i] = last if x > last else x
+def to_cells(values: Floats, kinds: Ints, widths: Ints, out: Floats) -> None:
+    """Fills the lines of the features that are not Gaussian, as the machine sees them. NaN stays NaN."""
+    for j in range(len(kinds)):
+        kind, given, own = kinds[j], values[j], out[j]
+        last = widths[j] - 1 if kind == SOFTMAX else 1
+        for i in range(0 if kind == GAUSSIAN else len(given)):
+            x = given[i]
+            if kind == POISSON:
+                own[i] = np.rint(SMALL * (1 + math.log(x / SMALL)) if x > SMALL else x)
+            elif kind == LOG_POISSON:
+                own[i] = COMPRESSED[np.uint32(x)] if 0 <= x < SMALL else np.rint(math.log(1 + x))
+            else:
+                own[i] = last if x > last else x
 
 
 @kernel
 def project(
+    values: Floats,
     cells: Floats,
-    kind: int,
-    unit: int,
+    kinds: Ints,
+    units: Ints,
+    pools: Pools,
     visible_bias: Floats,
     weights: Floats,
-    energy: Floats,
-    drive: Floats,
+    sums: Floats,
     incomplete: Mask,
 ) -> None:
-    """Add E_i(x_i) and u_ik(x_i) of one feature's observed cells, and mark the others, which become 0.
+    """Add E_i(x_i) and each u_ik(x_i) of observed cells to `sums`, and mark the others, which become 0.
 
-    `unit` is the feature's first, and `drive` has shape (hidden, rows).
+    `units` has each feature's first, and `sums` has shape (1 + hidden, rows).
     """
-    if kind == SOFTMAX:
-        for i in range(len(cells)):
-            if math.isnan(cells[i]):
-                incomplete[i] = True
-            else:
-                slot = np.uint32(unit + cells[i])
-                energy[i] -= visible_bias[slot]
-                for k in range(len(drive)):
-                    drive[k, i] += weights[slot, k]
-        return
-    bias, curvature = visible_bias[unit], 0.5 if kind == GAUSSIAN else 0.0
+    for start in range(0, len(incomplete), _BLOCK):
+        stop = start + _BLOCK
+        energy, missing = sums[0, start:stop], incomplete[start:stop]
+        for j in range(len(cells)):
+            own, unit = cells[j, start:stop], units[j]
+            if kinds[j] == SOFTMAX:
+                pool, levels = pools.surprise[pools.starts[j] : pools.starts[j + 1]], values[j, start:stop]
+                for i in range(len(own)):
+                    if math.isnan(own[i]):
+                        missing[i] = True
+                    else:
+                        slot = np.uint32(unit + own[i])
+                        energy[i] -= visible_bias[slot]
+                        energy[i] += pool[np.uint32(min(levels[i], len(pool) - 1))]
+                        for k in range(weights.shape[1]):
+                            sums[k + 1, np.uint64(start + i)] += weights[slot, k]
+                continue
+            _add_energy(own, kinds[j], visible_bias[unit], energy, missing)
+            for k in range(weights.shape[1]):
+                weight, drive = weights[unit, k], sums[k + 1, start:stop]
+                for i in range(len(own)):
+                    drive[i] += weight * own[i]
+
+
+@part
+def _add_energy(cells: Floats, kind: int, bias: float, energy: Floats, incomplete: Mask) -> None:
+    curvature = 0.5 if kind == GAUSSIAN else 0.0
     for i in range(len(cells)):
         incomplete[i] |= math.isnan(cells[i])
         cells[i] = 0.0 if math.isnan(cells[i]) else cells[i]
@@ -62,10 +92,6 @@ def project(
         for i in range(len(cells)):
             x = cells[i]
             energy[i] += LOG_FACTORIAL[np.uint32(x)] if 0 <= x < SMALL else math.lgamma(x + 1)
-    for k in range(len(drive)):
-        weight = weights[unit, k]
-        for i in range(len(cells)):
-            drive[k, i] += weight * cells[i]
 
 
 def sum_softplus(activation: Floats) -> Floats:

@@ -12,7 +12,7 @@ from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.rbm.coding import Coding
-from oddrow.detectors.rbm.kernels import project, sum_softplus
+from oddrow.detectors.rbm.kernels import Pools, project, sum_softplus
 from oddrow.detectors.rbm.machine import Machine
 from oddrow.detectors.rbm.units import SOFTMAX, Mask, sigmoid
 from oddrow.detectors.scales import pool_surprise
@@ -113,33 +113,32 @@ class RBMScorer(Scorer, frozen=True, dict=True, eq=False):
         return Blame(surprise, expected)
 
     @cached_property
-    def _pools(self) -> dict[int, Floats]:
-        categories = np.flatnonzero(self.coding.kinds == SOFTMAX).tolist()
-        return {j: pool_surprise(self.features[j], self.coding.widths[j] - 1) for j in categories}
+    def _pools(self) -> Pools:
+        pools = [
+            pool_surprise(feature, width - 1) if kind == SOFTMAX else np.empty(0)
+            for feature, kind, width in zip(self.features, self.coding.kinds, self.coding.widths, strict=True)
+        ]
+        return Pools(np.concatenate(pools), np.cumsum([0, *map(len, pools)]))
 
     def _project(self, values: Floats, first: int = 0) -> tuple[Floats, Floats, Mask]:
         """Over each row's observed cells, sum_i E_i(x_i) and sum_i u_ik(x_i); and whether any is missing.
 
         `values` begin at feature `first`. The energy includes each level's surprise within its pool.
         """
-        coding, rows = self.coding, values.shape[1]
-        energy, drive, incomplete = (
-            np.zeros(rows),
-            np.zeros((len(self.hidden_bias), rows)),
-            np.zeros(rows, bool),
-        )
-        for j, own in enumerate(values, first):
-            cells, kind, unit = coding.cells(j, own), coding.kinds[j], coding.units.starts[j]
-            project(cells, kind, unit, self.visible_bias, self.weights, energy, drive, incomplete)
-            if kind == SOFTMAX:
-                pooled = np.flatnonzero(own >= coding.widths[j] - 1)
-                energy[pooled] += self._pools[j].take(own[pooled].astype(np.int64), mode="clip")
-        return energy, drive.T.copy(), incomplete
+        coding, values = self.coding, np.ascontiguousarray(values)
+        sums = np.zeros((1 + len(self.hidden_bias), values.shape[1]))
+        incomplete = np.zeros(values.shape[1], bool)
+        project(
+            values, coding.cells(values, first), coding.kinds[first:], coding.units.starts[first:],
+            self._pools._replace(starts=self._pools.starts[first:]), self.visible_bias, self.weights,
+            sums, incomplete,
+        )  # fmt: skip
+        return sums[0], sums[1:].T.copy(), incomplete
 
     def _likeliest(self, feature: int, mean: Floats) -> Floats:
-        if feature in self._pools:
+        if self.coding.kinds[feature] == SOFTMAX:
             # The pool's slot stands for its commonest level, which has only a share of it.
-            mean = mean * np.exp(-self._pools[feature][: mean.shape[1]])
+            mean = mean * np.exp(-self._pools.surprise[self._pools.starts[feature] :][: mean.shape[1]])
         value = self.coding.typical(feature, mean)
         return np.rint(value.clip(min=0)) if self.features[feature].type == "count" else value
 

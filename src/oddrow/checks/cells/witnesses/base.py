@@ -23,8 +23,8 @@ are planted in up to 8% of rows, and this leaves room above that."""
 class Screen(NamedTuple):
     """The cells that pass one cheap test."""
 
-    place: int | slice
-    """Of their column, or ALL if `passed` has shape (columns, rows)."""
+    place: int | slice | Ints
+    """Of their column, or of several if `passed` has a line for each."""
     passed: Bools
     name: str = ""
     """A screen with a name may be muted, since the trees' evidence also shows its gross cases."""

@@ -1,16 +1,16 @@
 """How a cell compares with comparable rows, by the default method's trees and relations."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness
-from oddrow.checks.cells.witnesses.nodes import in_relations, in_trees
+from oddrow.checks.cells.witnesses.nodes import as_targets, as_terms, in_trees
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats, Ints
@@ -60,22 +60,19 @@ class Context(Witness, frozen=True):
     def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
         yield Screen(ALL, scene.shared(evidence_by_column) > self.least)
         yield Screen(ALL, scene.shared(_marginal) > self.least)
-        for place, (column, feature) in enumerate(
-            zip(scene.schema.by_name, scene.features.tolist(), strict=True)
-        ):
-            if isinstance(column, Category) and feature >= 0:
-                faint = scene.shared(evidence_by_column)[place] > self.least - _FAINT
-                if len(rows := faint.nonzero()[0]):
-                    absence = scene.conditionals.trees[feature].absence
-                    faint[rows] = (
-                        absence[scene.nodes[feature][rows], scene.coded.codes[feature][rows]] > _ABSENT
-                    )
-                    yield Screen(place, faint)
+        categories = np.flatnonzero(
+            [isinstance(c, Category) and bool(c.levels) for c in scene.schema.by_name]
+        )
+        faint = scene.shared(evidence_by_column)[categories] > self.least - _FAINT
+        lines, rows = np.divmod(np.flatnonzero(faint), len(scene))
+        forest, features = scene.conditionals.forest, scene.schema.first_features[categories[lines]]
+        faint[lines, rows] = forest.absence[forest.entry(features, *scene.coded.at(features, rows))] > _ABSENT
+        yield Screen(categories, faint)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows
-        evidence, other = scene.shared(_Leaders.of, evidence_by_column).beside(cells.columns, rows)
-        marginal, other_marginal = scene.shared(_Leaders.of, _marginal).beside(cells.columns, rows)
+        evidence, other = _beside(scene.shared(evidence_by_column), cells)
+        marginal, other_marginal = _beside(scene.shared(_marginal), cells)
         yield ALL, {
             "evidence": evidence,
             "row evidence": np.maximum(evidence, other),
@@ -90,17 +87,16 @@ class Context(Witness, frozen=True):
                     f"column evidence {tail}": usual,
                     f"evidence over {tail}": np.log1p(evidence) - usual,
                 }  # fmt: skip
-        features = scene.features[cells.columns]
         parts = np.zeros(len(cells), np.int64)
         for column, run in cells.by_column:
             if len(column.features) > 1:
-                own_features = range(len(scene.schema.features))[scene.schema.spans[column.name]]
-                parts[run] = np.argmax([scene.coded.evidence(j, rows[run]) for j in own_features], axis=0)
+                features = scene.feature(column) + np.arange(len(column.features))
+                parts[run] = scene.coded.evidence(features[:, None], rows[run]).argmax(axis=0)
         yield ALL, {"part": parts}
-        which = np.flatnonzero(features >= 0)
-        which = which[np.argsort((features + parts)[which], kind="stable")]
-        yield from in_trees(scene, which, (features + parts)[which], rows[which])
-        yield from in_relations(cells)
+        which = np.flatnonzero(cells.features >= 0)
+        yield from in_trees(scene, which, (cells.features + parts)[which], rows[which])
+        yield from as_targets(cells)
+        yield from as_terms(cells)
 
     @cached_property
     def _levels(self) -> Floats:
@@ -119,58 +115,41 @@ class Blame(Witness, frozen=True):
 
     def measure(self, cells: Selection) -> Testimony:
         scene = cells.scene
-        own, other = scene.shared(_Leaders.of, evidence_by_column).beside(cells.columns, cells.rows)
+        own, other = _beside(scene.shared(evidence_by_column), cells)
         # Trial repairs are slow. In a row with no more evidence than chance gives, that stands for the blame.
         if (odd := np.maximum(own, other) > scene.conditionals.odd).any():
             rows, places = np.unique(cells.rows[odd], return_inverse=True)
             surprise = Blamer(scene.conditionals).blame(scene.parsed.encoded.take(rows)).surprise
-            table = _highest_of_each_column(scene, enumerate(surprise.astype(np.float32)), len(rows))
-            own[odd], other[odd] = _Leaders.among(table).beside(cells.columns[odd], places)
+            table = np.zeros((len(scene.schema.columns), len(rows)), np.float32)
+            places_of, firsts = np.unique(scene.schema.owners, return_index=True)
+            table[places_of] = np.maximum.reduceat(surprise.clip(min=0), firsts)
+            own[odd], other[odd] = _own_and_other(table, cells.columns[odd], places)
         yield ALL, {"blame": own, "blame lead": own - other}
 
 
-class _Leaders(NamedTuple):
-    """A table of shape (columns, rows), and the two highest entries of each row."""
-
-    table: Table
-    first: Table
-    second: Table
-
-    @classmethod
-    def of(cls, scene: Scene, table: Callable[[Scene], Table]) -> Self:
-        return cls.among(scene.shared(table))
-
-    @classmethod
-    def among(cls, table: Table) -> Self:
-        first, second = np.zeros((2, table.shape[1]), np.float32)
-        for line in table:
-            np.maximum(second, np.minimum(first, line), out=second)
-            np.maximum(first, line, out=first)
-        return cls(table, first, second)
-
-    def beside(self, columns: Ints, rows: Ints) -> tuple[Table, Table]:
-        """Each cell's entry, and the highest in the rest of its row."""
-        own, first = self.table[columns, rows], self.first[rows]
-        return own, np.where(own < first, first, self.second[rows])
+def _beside(table: Table, cells: Selection) -> tuple[Table, Table]:
+    rows, places = cells.distinct_rows
+    return _own_and_other(table.take(rows, axis=1), cells.columns, places)
 
 
-def _highest_of_each_column(scene: Scene, lines: Iterable[tuple[int, Table]], rows: int) -> Table:
-    """`lines` are of features, with an entry for each row."""
-    result = np.zeros((len(scene.schema.columns), rows), np.float32)
-    for feature, line in lines:
-        own = result[scene.place(scene.schema.parts[feature][0])]
-        np.maximum(own, line, out=own)
-    return result
+def _own_and_other(table: Table, columns: Ints, rows: Ints) -> tuple[Table, Table]:
+    """Each cell's entry in a table of shape (columns, rows), and the highest in the rest of its row."""
+    own, first = table[columns, rows], table.max(axis=0)
+    leading = table == first
+    second = np.where(leading.sum(axis=0) > 1, first, np.where(leading, 0, table).max(axis=0))
+    return own, np.where(own < first[rows], first[rows], second[rows])
 
 
 def evidence_by_column(scene: Scene) -> Table:
     """Each cell's highest evidence, in the trees of its features and of their relations."""
-    features = [*range(len(scene.schema.features)), *(each.target for each in scene.conditionals.relations)]
-    lines = ((feature, scene.coded.evidence(target)) for target, feature in enumerate(features))
-    return _highest_of_each_column(scene, lines, len(scene))
+    return _highest(scene, len(scene.conditionals.trees), at_root=False)
 
 
 def _marginal(scene: Scene) -> Table:
-    trees, codes = scene.conditionals.trees, scene.coded.codes
-    lines = ((j, trees[j].evidence[0].take(codes[j])) for j in range(len(scene.schema.features)))
-    return _highest_of_each_column(scene, lines, len(scene))
+    return _highest(scene, len(scene.schema.features), at_root=True)
+
+
+def _highest(scene: Scene, targets: int, at_root: bool) -> Table:
+    forest, places = scene.conditionals.forest, scene.schema.owners[scene.conditionals.subjects]
+    lookup = forest.lookup(forest.evidence, np.arange(targets), at_root)
+    return lookup.highest(scene.nodes, scene.coded.codes, places, len(scene.schema.columns))

@@ -96,7 +96,7 @@ class Fit(Witness, frozen=True):
             "blank where required": cells.blank * required,
             "kind": kind,
             "wraps at midnight": wraps,
-            "columns": np.log(np.count_nonzero(scene.features >= 0)),
+            "columns": np.log(np.count_nonzero(scene.schema.first_features >= 0)),
         }  # fmt: skip
         if not all(column.name in self.columns for column, _ in cells.by_column):
             return
