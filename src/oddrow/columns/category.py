@@ -238,9 +238,9 @@ class Category(Column, frozen=True, kw_only=True):
         level = self._level(text)
         return None if level is None or level in self._codes else self._meant(level)
 
-    def spellings(self, cells: Cells) -> list[str | None]:
-        """The level that each of `cells.values` spells, known or not, and None for a blank."""
-        return [_level(text, self.na_is_level) for text in cells.text.to_list()]
+    def spellings(self, texts: list[str]) -> list[str | None]:
+        """The level that each spells, known or not, and None for a blank."""
+        return [_level(text, self.na_is_level) for text in texts]
 
     def values(self, cells: Cells) -> pl.Series:
         return pl.Series([_level(text.strip(), self.na_is_level) for text in cells.text], dtype=pl.String)

@@ -130,7 +130,7 @@ class Proposer:
             yield ("case or spaces" if privacy.folded(meant) == privacy.folded(text) else "typo"), meant
         neighbours = self.witnesses[Neighbours]
         assert isinstance(neighbours, Neighbours)
-        targets = neighbours.vocabulary(column).targets
+        targets = neighbours.vocabulary(self.scene, column).targets
         if text.strip():
             for level, _, _ in process.extract(
                 text,

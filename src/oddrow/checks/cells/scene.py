@@ -1,13 +1,14 @@
 """What the witnesses look at: a parsed batch, and some of its cells."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from oddrow.checks.cells.forms import forms_of
+from oddrow.checks.cells.forms import FINGERPRINT, forms_of
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.schema import Parsed, Schema
@@ -89,15 +90,18 @@ class Scene:
         ahead = self.parsed.encoded.ahead.get(self.feature(column))
         return np.False_ if ahead is None else ahead != 0
 
-    def forms(self, column: Column) -> Ints:
-        """`forms_of` each of the column's distinct values."""
-        if column.name not in self._forms:
-            self._forms[column.name] = forms_of(self.parsed.columns[column.name].cells.text)
-        return self._forms[column.name]
+    def forms(self, columns: Sequence[Column]) -> list[Ints]:
+        """`forms_of` the distinct values of each."""
+        if new := {
+            c.name: self.parsed.columns[c.name].cells.text for c in columns if c.name not in self._forms
+        }:
+            ends = np.cumsum([len(text) for text in new.values()])
+            self._forms.update(zip(new, np.hsplit(forms_of(pl.concat(new.values())), ends[:-1]), strict=True))
+        return [self._forms[column.name] for column in columns]
 
     def forms_at(self, column: Column, rows: Ints) -> Ints:
-        index = self.parsed.columns[column.name].cells.index
-        return self.forms(column)[:, rows if index is None else index[rows]]
+        [forms], index = self.forms([column]), self.parsed.columns[column.name].cells.index
+        return forms[:, rows if index is None else index[rows]]
 
     def texts(self, column: Column) -> list[str]:
         """It spells the whole column, so `take` the rows of interest first."""
@@ -148,6 +152,16 @@ class Selection:
         """As `Scene.values`, and NaN in a column with no feature."""
         values = self.scene.parsed.encoded.values[self.features, self.rows]
         return np.where(self.features < 0, np.nan, values)
+
+    @cached_property
+    def forms(self) -> Ints:
+        """`forms_of` each cell, and 0 in a column of numbers or dates."""
+        forms = np.zeros((FINGERPRINT + 1, len(self)), np.int64)
+        written = [(column, own) for column, own in self.by_column if not isinstance(column, Measure)]
+        self.scene.forms([column for column, _ in written])  # All in one call.
+        for column, own in written:
+            forms[:, own] = self.scene.forms_at(column, self.rows[own])
+        return forms
 
     @cached_property
     def blank(self) -> Bools:

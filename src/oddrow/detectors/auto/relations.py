@@ -79,7 +79,7 @@ class Formulas:
             scaled, codes, self._categories, self._starts, self._lines, self._weights, self._offsets, *both
         )
         for feature, cells in moved.items():
-            both[:, *np.ix_(self._categories == feature, cells)] = np.nan
+            both[:, np.outer(self._categories == feature, cells)] = np.nan
         return both[0], both[1]
 
     def in_units(self, scaled_values: Floats) -> Floats:

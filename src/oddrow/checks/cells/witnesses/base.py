@@ -1,7 +1,7 @@
-"""What a witness is, and the counting that several of them do."""
+"""What a witness is."""
 
-from collections.abc import Collection, Iterator
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.cached import cached_property
 
+T = TypeVar("T")
 Testimony = Iterator[tuple[slice | Ints, dict[str, ArrayLike]]]
 """Some of the selected cells, and by name a number for each or one for them all. NaN is "does not apply"."""
 
@@ -20,14 +22,21 @@ RARE = 0.12
 are planted in up to 8% of rows, and this leaves room above that."""
 
 
-class Screen(NamedTuple):
-    """The cells that pass one cheap test."""
+class Screens(NamedTuple):
+    """The cells that pass each of some cheap tests."""
 
-    place: int | slice | Ints
-    """Of their column, or of several if `passed` has a line for each."""
+    places: Sequence[int] | Ints
+    """Of each test's column."""
     passed: Bools
-    name: str = ""
+    """Shape (tests, rows)."""
+    names: Sequence[str] = ()
     """A screen with a name may be muted, since the trees' evidence also shows its gross cases."""
+
+
+def heard(names: Sequence[str], muted: Collection[str]) -> tuple[list[int], list[str]]:
+    """The places and the names of the screens that are not muted."""
+    places = [place for place, name in enumerate(names) if name not in muted]
+    return places, [names[place] for place in places]
 
 
 class Witness(
@@ -49,47 +58,22 @@ class Witness(
     def validate(self, schema: Schema) -> None:
         """Raise ValueError if fields from a model file do not fit the columns."""
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
         """The cells that the judge should see. Screens whose names are `muted` are skipped."""
         yield from ()
 
     def measure(self, cells: Selection) -> Testimony:
         raise NotImplementedError
 
+    def prepared(self, work: Callable[[Self, Scene], T], scene: Scene) -> T:
+        """`work(self, scene)`, done once for all batches. It may read the trees and columns, but no cell."""
+        if work not in self._prepared:
+            self._prepared[work] = work(self, scene)
+        return cast(T, self._prepared[work])
 
-class Tally(msgspec.Struct, frozen=True, eq=False):
-    """The rows of each of some keys."""
-
-    keys: Floats
-    rows: Floats
-
-    def __post_init__(self) -> None:
-        if self.keys.ndim != 1 or self.keys.shape != self.rows.shape:
-            raise ValueError("a tally's keys and rows differ")
-
-    @classmethod
-    def of(cls, keys: NDArray[Any], most: int = 256) -> "Tally":
-        return cls.commonest(*np.unique(keys, return_counts=True), most)
-
-    @classmethod
-    def commonest(cls, distinct: NDArray[Any], rows: Ints, most: int = 256) -> "Tally":
-        """Of the `most` commonest keys that occur more than once."""
-        repeated = np.flatnonzero(rows > 1)
-        kept = np.sort(repeated[np.argsort(-rows[repeated], kind="stable")[:most]])
-        return cls(distinct[kept].astype(np.float64), rows[kept].astype(np.float64))
-
-    def others(self, keys: NDArray[Any]) -> Floats:
-        """The rows with each key, but for one."""
-        places, found = look_up(self.keys, keys)
-        return (self.rows[places] - 1) * found if len(self.keys) else np.zeros(len(keys))
-
-
-def look_up(keys: Floats, wanted: NDArray[Any]) -> tuple[Ints, Bools]:
-    """The place of each wanted value among sorted keys, and whether it is there at all."""
-    if not len(keys):
-        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), dtype=bool)
-    places = keys[:-1].searchsorted(wanted)
-    return places, keys[places] == wanted
+    @cached_property
+    def _prepared(self) -> dict[object, object]:
+        return {}
 
 
 def log_share(others: NDArray[Any] | float, rows: NDArray[Any] | float) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether a number lies past the end of its scale: a 7 among ratings of 1 to 5, or a child among adults.
+"""Whether a number lies past the end of its scale: a 9 among ratings of 1 to 5, or a child among adults.
 
 Such a value is not far out, and no wide gap need set it apart. But a natural tail thins out by degrees, and
 a scale stops short.
@@ -6,16 +6,15 @@ a scale stops short.
 
 import math
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Screen, Testimony, Witness
-from oddrow.columns.base import Column
-from oddrow.core.arrays import Bools, Floats
-from oddrow.detectors.auto.grid import Bins
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screens, Testimony, Witness, heard
+from oddrow.core.arrays import Floats
+from oddrow.detectors.auto.forest import Lookup
+from oddrow.detectors.auto.grid import SEARCHED, Bins
 
 NAMES = ("cliff", "cliff steepening", "cliff rows", "cliff share", "bins past cliff", "bins before cliff",
          "steps past cliff")  # fmt: skip
@@ -50,11 +49,12 @@ def steepest_before(counts: Floats, places: Floats, blurs: Floats) -> Floats:
     return found
 
 
-class _Profile(NamedTuple):
+class _Profiles(NamedTuple):
     table: Floats
-    """Shape (NAMES, codes)."""
-    suspect: Bools | None
-    """For each code, if any is."""
+    """Shape (NAMES, columns, codes)."""
+    suspect: Lookup
+    """Whether each code is, in the columns where any is."""
+    screens: list[str]
 
 
 class Cliffs(Witness, frozen=True):
@@ -62,38 +62,34 @@ class Cliffs(Witness, frozen=True):
     def learn(cls, sample: Scene) -> Self:
         return cls()
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
-        for name, (_, suspect) in self._profiles(scene).items():
-            if suspect is not None and (screen := f"{name} past a cliff") not in muted:
-                codes = scene.coded.codes[scene.feature(scene.schema[name])]
-                yield Screen(scene.schema.places[name], suspect.take(codes), screen)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        _, suspect, screens = self.prepared(Cliffs._profiles, scene)
+        live, names = heard(screens, muted)
+        if live:
+            suspect = Lookup(suspect.entries, *(each[live] for each in suspect[1:]))
+            found = suspect.highest(scene.nodes, scene.coded.codes, np.arange(len(live)), len(live))
+            yield Screens(scene.schema.owners[suspect.targets], found > 0, names)
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, found = cells.scene, np.full((len(NAMES), len(cells)), np.nan)
-        for column, own in cells.by_column:
-            if profile := self._profiles(scene).get(column.name):
-                found[:, own] = profile.table[:, scene.coded.codes[scene.feature(column)][cells.rows[own]]]
-        yield ALL, dict(zip(NAMES, found, strict=True))
+        table = self.prepared(Cliffs._profiles, cells.scene).table
+        codes = cells.scene.coded.codes[cells.features, cells.rows].clip(max=SEARCHED)
+        yield ALL, dict(zip(NAMES, table[:, cells.columns, codes], strict=True))
 
-    @cached_property
-    def _known(self) -> dict[str, _Profile]:
-        return {}
-
-    def _profiles(self, scene: Scene) -> dict[str, _Profile]:
-        if not self._known:
+    def _profiles(self, scene: Scene) -> _Profiles:
+        columns = scene.schema.by_name
+        table = np.full((len(NAMES), len(columns), SEARCHED + 1), np.nan)
+        for place, column in enumerate(columns):
             # Times of day wrap around, and so have no end.
-            columns = (c for c in scene.schema.by_name if is_quantity(c) and not c.features[0].cyclic)
-            self._known.update({column.name: _profile(scene, column) for column in columns})
-        return self._known
-
-
-def _profile(scene: Scene, column: Column) -> _Profile:
-    bins = cast(Bins, scene.conditionals.grids[scene.feature(column)])
-    counts = scene.conditionals.trees[scene.feature(column)].counts[0, :-1].astype(np.float64)
-    table = np.full((len(NAMES), bins.size), np.nan)
-    if counts.any():
-        upper = steepest_before(counts, bins.places, bins.blurs)
-        lower = steepest_before(counts[::-1], bins.places[::-1], bins.blurs[::-1])[:, ::-1]
-        table[:, :-1] = np.where(np.isnan(upper[0]), lower, upper)
-    suspect = (table[0] > _STEEP) & (table[NAMES.index("cliff share")] <= math.log(RARE))
-    return _Profile(table, suspect if suspect.any() else None)
+            if is_quantity(column) and not column.features[0].cyclic:
+                bins = cast(Bins, scene.conditionals.grids[scene.feature(column)])
+                counts = scene.conditionals.trees[scene.feature(column)].counts[0, :-1].astype(np.float64)
+                if counts.any():
+                    upper = steepest_before(counts, bins.places, bins.blurs)
+                    lower = steepest_before(counts[::-1], bins.places[::-1], bins.blurs[::-1])[:, ::-1]
+                    table[:, place, : len(counts)] = np.where(np.isnan(upper[0]), lower, upper)
+        suspect = (table[0] > _STEEP) & (table[NAMES.index("cliff share")] <= math.log(RARE))
+        places = np.flatnonzero(suspect.any(axis=1))
+        lookup = Lookup.of(
+            scene.schema.first_features[places].tolist(), [*suspect[places, None].astype("f4")]
+        )
+        return _Profiles(table, lookup, [f"{columns[place].name} past a cliff" for place in places])

@@ -10,10 +10,11 @@ import numpy as np
 from oddrow.checks.cells.forms import RUNS
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
 from oddrow.checks.cells.witnesses.association import Association
-from oddrow.checks.cells.witnesses.base import ALL, Tally, Testimony, Witness, look_up
+from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness
 from oddrow.checks.cells.witnesses.context import SUSPECT, evidence_by_column
 from oddrow.checks.cells.witnesses.digits import filler_likeness
 from oddrow.checks.cells.witnesses.spread import spread_of
+from oddrow.checks.cells.witnesses.tallies import Shelves, Tally
 from oddrow.columns.base import Measure
 from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
@@ -119,9 +120,8 @@ class Companions(Witness, frozen=True):
         }  # fmt: skip
 
     def _ways(self, cells: Selection) -> Ints:
-        low, high, dates = cells.of_columns(
-            lambda column: (*self.bulks.get(column.name, (np.nan, np.nan)), isinstance(column, Datetime))
-        )
+        facts, forms = self.prepared(Companions._facts, cells.scene)
+        low, high, dates, has_forms, common, category = facts.take(cells.columns, axis=1)
         values, ways = cells.values, np.zeros(len(cells), np.int64)
         outside = np.flatnonzero((values < low) | (values > high))
         ways[cells.at(cells.scene.shared(evidence_by_column)) > SUSPECT] = IN_CONTEXT
@@ -130,18 +130,30 @@ class Companions(Witness, frozen=True):
         ways[outside[filler_likeness(values[outside], dates[outside] > 0) >= 2]] = FILLER
         ways[values == 0], ways[np.isnan(values)] = ZERO, UNREAD
         ways[np.isnan(low)] = ORDINARY
-        for column, own in cells.by_column:
-            if column.name in self.forms:
-                places, known = look_up(
-                    self.forms[column.name], cells.scene.forms_at(column, cells.rows[own])[RUNS]
-                )
-                ways[own] = FIRST_FORM + np.where(known, places, _FORMS)
-            if column.name in self.common:
-                ways[own][values[own] >= self.common[column.name]] = RARE_LEVEL
-            if isinstance(column, Category):  # A misspelt level has the value of the one that it is read as.
-                ways[own][cells.misfit[own]] = RARE_LEVEL
+        if len(written := np.flatnonzero(has_forms)):
+            places = forms.find(cells.columns[written], cells.take(written).forms[RUNS])
+            ways[written] = FIRST_FORM + np.where(
+                places, places - forms.starts[cells.columns[written]], _FORMS
+            )
+        # A misspelt level has the value of the one that it is read as.
+        ways[(values >= common) | (cells.misfit & (category > 0))] = RARE_LEVEL
         ways[cells.blank] = BLANK
         return ways
+
+    def _facts(self, scene: Scene) -> tuple[Floats, Shelves]:
+        """What `_ways` needs of each column, in its order, and their forms."""
+        columns = scene.schema.by_name
+        facts = [
+            (
+                *self.bulks.get(column.name, (np.nan, np.nan)),
+                isinstance(column, Datetime),
+                column.name in self.forms,
+                self.common.get(column.name, np.nan),
+                isinstance(column, Category),
+            )
+            for column in columns
+        ]
+        return np.transpose(facts), Shelves([self.forms.get(column.name, np.empty(0)) for column in columns])
 
 
 def _common_levels(column: Category) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness
+from oddrow.checks.cells.witnesses.base import ALL, Screens, Testimony, Witness
 from oddrow.checks.cells.witnesses.nodes import as_targets, as_terms, in_trees
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -57,9 +57,9 @@ class Context(Witness, frozen=True):
         if not 0 <= self.least <= SUSPECT + math.log(len(schema.columns)):
             raise ValueError("the evidence of a suspect is impossible")
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
-        yield Screen(ALL, scene.shared(evidence_by_column) > self.least)
-        yield Screen(ALL, scene.shared(_marginal) > self.least)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        for evidence in (evidence_by_column, _marginal):
+            yield Screens(np.arange(len(scene.schema.columns)), scene.shared(evidence) > self.least)
         categories = np.flatnonzero(
             [isinstance(c, Category) and bool(c.levels) for c in scene.schema.by_name]
         )
@@ -67,7 +67,7 @@ class Context(Witness, frozen=True):
         lines, rows = np.divmod(np.flatnonzero(faint), len(scene))
         forest, features = scene.conditionals.forest, scene.schema.first_features[categories[lines]]
         faint[lines, rows] = forest.absence[forest.entry(features, *scene.coded.at(features, rows))] > _ABSENT
-        yield Screen(categories, faint)
+        yield Screens(categories, faint)
 
     def measure(self, cells: Selection) -> Testimony:
         scene, rows = cells.scene, cells.rows

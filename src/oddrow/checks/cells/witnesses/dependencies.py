@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, Screen, Testimony, Witness, log_share, look_up
+from oddrow.checks.cells.witnesses.base import ALL, Screens, Testimony, Witness, heard, log_share
+from oddrow.checks.cells.witnesses.tallies import matches
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -95,16 +96,16 @@ class Dependencies(Witness, frozen=True):
         return cls(groups={each.determinant: groups[each.determinant] for each in found}, found=found)
 
     def validate(self, schema: Schema) -> None:
-        names = {name for each in self.found for name in (each.determinant, each.target)}
+        names = {*self.groups, *(each.target for each in self.found)}
         if not all(name in schema.kinds and schema[name].features for name in names):
             raise ValueError("a dependency names no column")
+        if any(groups.name != name or groups.keys.ndim != 1 for name, groups in self.groups.items()):
+            raise ValueError("a determinant's groups are not its own")
         for each in self.found:
             groups = self.groups.get(each.determinant)
-            if (
-                not groups
-                or groups.name != each.determinant
-                or {a.shape for a in (each.usual, each.agreeing, groups.rows)} != {(len(groups.keys) + 1,)}
-            ):
+            if not groups or {a.shape for a in (each.usual, each.agreeing, groups.rows)} != {
+                (len(groups.keys) + 1,)
+            }:
                 raise ValueError("a dependency's groups do not match")
 
     def of(self, column: Column) -> list[Dependency]:
@@ -127,54 +128,43 @@ class Dependencies(Witness, frozen=True):
         return self.groups[dependency.determinant].of(scene)
 
     def outvoted(self, scene: Scene, dependency: Dependency) -> Bools:
-        return scene.shared(_outvoted, self.groups[dependency.determinant], dependency)
+        return np.asarray(scene.shared(_votes, self).outvoted[self.found.index(dependency)])
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
-        for each in self.found:
-            if (
-                each.strength > _STRONG
-                and (screen := f"{each.target} against {each.determinant}") not in muted
-            ):
-                yield Screen(scene.schema.places[each.target], self.outvoted(scene, each), screen)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        if self.found:
+            ballot = self.prepared(_Ballot, scene)
+            live, names = heard(ballot.screens, muted)
+            strong = ballot.strong[live]
+            yield Screens(ballot.targets[strong], scene.shared(_votes, self).outvoted[strong], names)
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, votes = cells.scene, np.zeros((6, _DETERMINANTS, len(cells)))
-        (broken, led), as_determinant = np.zeros((2, len(cells))), np.full((3, len(cells)), np.nan)
-        for column, own in cells.by_column:
-            rows = cells.rows[own]
-            for slot, each in enumerate(self.of(column)[:_DETERMINANTS]):
-                groups = self.group(scene, each)[rows]
-                votes[:3, slot, own] = (
-                    self.groups[each.determinant].rows[groups],
-                    each.agreeing[groups],
-                    self.outvoted(scene, each)[rows],
-                )
-                votes[3:, slot, own] = [[each.strength], [each.exceptions], [each.clumping]]
-            for each in self.led_by(column):
-                led[own] += 1
-                if len(at := own.start + np.flatnonzero(self.outvoted(scene, each)[rows])):
-                    groups = self.group(scene, each)[cells.rows[at]]
-                    size = self.groups[each.determinant].rows[groups]
-                    dissent = log_share(np.maximum(size - each.agreeing[groups] - 1, 0), size)
-                    broken[at] += 1
-                    own_figures = np.broadcast_arrays(each.exceptions, each.clumping, dissent)
-                    as_determinant[:, at] = np.fmin(as_determinant[:, at], own_figures)
-        size, agreeing, outvoted, strength, exceptions, clumping = votes
-        supported = (agreeing > 0) & (outvoted == 0)
+        ballot, votes = self.prepared(_Ballot, cells.scene), cells.scene.shared(_votes, self)
+        led, uses = matches(ballot.leaders, cells.columns)
+        lost = votes.outvoted[ballot.led[uses], cells.rows[led]]
+        broken, dependants = led[lost], ballot.led[uses[lost]]
+        size, agreeing = ballot.groups(votes, dependants, cells.rows[broken])
+        dissent = log_share(np.maximum(size - agreeing - 1, 0), size)
+        as_determinant = np.full((3, len(cells)), np.nan)
+        for least, figures in zip(as_determinant, (*ballot.figures[1:, dependants], dissent), strict=True):
+            np.fmin.at(least, broken, figures)
+        own, (rows, places) = ballot.slots.take(cells.columns, axis=1), cells.distinct_rows
+        (size, agreeing), outvoted = ballot.groups(votes, own, cells.rows), votes.outvoted[own, cells.rows]
+        strength, exceptions, clumping = ballot.figures[:, own]
+        supported = (agreeing > 0) & ~outvoted
         size, agreeing = size - 1, agreeing - supported
         # How surely the other rows of the group foretell this one's value.
         odds = np.log((agreeing + strength) / (np.maximum(size - agreeing, 0) + np.exp(exceptions)))
-        against = np.where(outvoted > 0, odds, 0)
+        against = np.where(outvoted, odds, 0)
         yield ALL, {
             "outvoted": against.max(axis=0, initial=0),
             "vouched for": np.where(supported, odds, 0).max(axis=0, initial=0),
             "determinants": (strength > 0).sum(axis=0),
-            "dependants broken": broken,
-            "dependants": led,
+            "dependants broken": np.bincount(broken, minlength=len(cells)),
+            "dependants": np.bincount(led, minlength=len(cells)),
             "dependants' exceptions": as_determinant[0],
             "dependants' clumping": as_determinant[1],
             "dependants' dissent": as_determinant[2],
-            "row outvoted": scene.shared(_outvoted_cells, self)[cells.rows],
+            "row outvoted": votes.outvoted.take(rows, axis=1)[ballot.slots].any(axis=0).sum(axis=0)[places],
         }  # fmt: skip
         which = np.flatnonzero(against.max(axis=0) > 0)
         at = against[:, which].argmax(axis=0), which
@@ -189,34 +179,80 @@ class Dependencies(Witness, frozen=True):
         }  # fmt: skip
 
 
+class _Votes(NamedTuple):
+    groups: Ints
+    """Shape (determinants + 1, rows). The last line is 0."""
+    outvoted: Bools
+    """Shape (dependencies + 1, rows). The last line is False."""
+
+
+class _Ballot:
+    """The dependencies as arrays, with an entry for each and a last one for none."""
+
+    def __init__(self, dependencies: Dependencies, scene: Scene) -> None:
+        found, places = dependencies.found, scene.schema.places
+        lines = {name: line for line, name in enumerate(dependencies.groups)}
+        self.determinants = np.array([*(lines[each.determinant] for each in found), len(lines)])
+        self.targets = np.array([places[each.target] for each in found], np.int64)
+        self.starts = np.cumsum([0, *(len(each.usual) for each in found)])
+        self.usual = np.concatenate(
+            [[], *(np.where(each.agreeing > 0, each.usual, np.nan) for each in found)]
+        )
+        self._rows = np.concatenate([*(dependencies.groups[each.determinant].rows for each in found), [0]])
+        self._agreeing = np.concatenate([*(each.agreeing for each in found), [0]])
+        self.figures = np.array([*((e.strength, e.exceptions, e.clumping) for e in found), (0, 0, 0)]).T
+        self.slots = np.full((_DETERMINANTS, len(places)), len(found))
+        """Those of which each column is the target."""
+        for place, target in enumerate(self.targets):
+            self.slots[self.slots[:, target].argmax(), target] = place
+        self.strong = np.flatnonzero(self.figures[0] > _STRONG)
+        self.screens = [f"{found[each].target} against {found[each].determinant}" for each in self.strong]
+        leading = sorted((places[found[each].determinant], each) for each in self.strong)
+        self.leaders, self.led = np.array(leading, np.int64).reshape(-1, 2).T
+        """The determinant's place, in order, of each strong one."""
+
+    def groups(self, votes: _Votes, dependencies: Ints, rows: Ints) -> tuple[Floats, Floats]:
+        """The size of each row's group, and how many agree there."""
+        places = self.starts[dependencies] + votes.groups[self.determinants[dependencies], rows]
+        return self._rows[places], self._agreeing[places]
+
+
+def _votes(scene: Scene, dependencies: Dependencies) -> _Votes:
+    ballot = dependencies.prepared(_Ballot, scene)
+    groups = np.array([*(each.of(scene) for each in dependencies.groups.values()), np.zeros(len(scene), int)])
+    features, values = scene.schema.first_features[ballot.targets], scene.parsed.encoded.values
+    outvoted = np.zeros((len(features) + 1, len(scene)), bool)
+    _outvote(values, features, groups, ballot.determinants, ballot.starts, ballot.usual, outvoted)
+    for feature, moved in scene.coded.moved.items():
+        outvoted[np.flatnonzero(features == feature)] &= ~moved
+    return _Votes(groups, outvoted)
+
+
+@kernel
+def _outvote(
+    values: Floats, features: Ints, groups: Ints, determinants: Ints, starts: Ints, usual: Floats, out: Bools
+) -> None:
+    for d in range(len(features)):
+        given, group, expected, own = values[features[d]], groups[determinants[d]], usual[starts[d] :], out[d]
+        for i in range(len(own)):
+            value, other = given[i] if given[i] > BLANK else BLANK, expected[np.uint64(group[i])]
+            own[i] = (value < other) | (value > other)
+
+
 def _numbered(values: Floats) -> Ints:
     return np.unique(np.fmax(values, BLANK), return_inverse=True)[1]
 
 
 def _groups(scene: Scene, groups: Groups) -> Ints:
     def group(values: Floats) -> Ints:
-        places, found = look_up(groups.keys, values)
-        return np.where(found, places, len(groups.keys))
+        places = groups.keys.searchsorted(values)
+        return np.where(np.append(groups.keys, np.nan)[places] == values, places, len(groups.keys))
 
     column = scene.schema[groups.name]
     places = scene.of_values(column, group)
     # A misspelt level is read as a near one, which is only a guess.
     places[scene.moved(column) | scene.misfit[scene.place(column)]] = len(groups.keys)
     return places
-
-
-def _outvoted(scene: Scene, groups: Groups, dependency: Dependency) -> Bools:
-    target, places = scene.schema[dependency.target], groups.of(scene)
-    differs = np.fmax(scene.values(target), BLANK) != dependency.usual.take(places)
-    return np.asarray(differs & (dependency.agreeing > 0).take(places) & ~scene.moved(target))
-
-
-def _outvoted_cells(scene: Scene, dependencies: Dependencies) -> Ints:
-    count = np.zeros(len(scene), np.int64)
-    for column in scene.schema.by_name:
-        if found := dependencies.of(column):
-            count += np.any([dependencies.outvoted(scene, each) for each in found], axis=0)
-    return count
 
 
 def _grouped(sample: Scene, column: Column) -> Groups:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrow.core.arrays import Bools, Floats, Ints
-from oddrow.detectors.compiled import kernel
+from oddrow.detectors.compiled import kernel, part
 
 MOST_DECIMALS, MOST_ZEROS = 7, 6
 RESOLUTIONS = MOST_DECIMALS + 1 + MOST_ZEROS
@@ -20,17 +20,37 @@ def decimals(values: Floats) -> Ints:
     return needed
 
 
+def finer(values: Floats, lines: Ints, usual: Ints) -> Bools:
+    """Which values of each of some lines need more than its `usual` decimals, which are 0 or more."""
+    found = np.zeros((len(lines), values.shape[1]), bool)
+    _mark_finer(values, lines, usual, found)
+    return found
+
+
 @kernel
 def _count_decimals(values: Floats, needed: Ints) -> None:
     for i in range(len(values)):
         size, places = abs(values[i]), 0
         if 0 < size < 1e15:
-            while places < MOST_DECIMALS and abs(size - int(size + 0.5)) > _ROUNDING * size:
+            while places < MOST_DECIMALS and _has_fraction(size):
                 size, places = size * 10, places + 1
             whole = int(size + 0.5)
             while -MOST_ZEROS < places <= 0 and whole % 10 == 0:
                 whole, places = whole // 10, places - 1
         needed[i] = -MOST_ZEROS if size >= 1e15 and not places else places
+
+
+@kernel
+def _mark_finer(values: Floats, lines: Ints, usual: Ints, found: Bools) -> None:
+    for j in range(len(lines)):
+        given, own, factor = values[lines[j]], found[j], 10.0 ** usual[j]
+        for i in range(len(own)):
+            own[i] = _has_fraction(abs(given[i]) * factor)
+
+
+@part
+def _has_fraction(size: float) -> bool:
+    return bool(abs(size - np.floor(size + 0.5)) > _ROUNDING * size)
 
 
 def filler_likeness(values: Floats, dates: Bools | bool) -> Floats:

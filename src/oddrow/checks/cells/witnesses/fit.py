@@ -1,7 +1,6 @@
 """What sort of column a cell is in, how common its value is there, and whether it could be read at all."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -10,10 +9,12 @@ import polars as pl
 
 from oddrow.checks.cells.forms import FINGERPRINT, forms_of
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Screen, Tally, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screens, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.tallies import Shelves, Tallies, Tally
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
+from oddrow.columns.schema import Schema
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause
@@ -63,29 +64,28 @@ class Fit(Witness, frozen=True):
     def learn(cls, sample: Scene) -> Self:
         return cls(columns={column.name: Census.of(sample, column) for column in sample.schema.by_name})
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+    def validate(self, schema: Schema) -> None:
+        if self.columns and self.columns.keys() != schema.places.keys():
+            raise ValueError("a column has no census")
+
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
         def seldom_blank(column: Column) -> bool:
             census = self.columns.get(column.name)
             return column.required or (census is not None and census.blanks <= RARE * census.rows)
 
-        yield Screen(ALL, scene.misfit)
-        for place in np.flatnonzero(scene.blank.any(axis=1)).tolist():
-            if seldom_blank(scene.schema.by_name[place]):
-                yield Screen(place, scene.blank[place])
+        columns = scene.schema.by_name
+        yield Screens(np.arange(len(columns)), scene.misfit)
+        places = [p for p in np.flatnonzero(scene.blank.any(axis=1)).tolist() if seldom_blank(columns[p])]
+        yield Screens(places, scene.blank[places])
 
     def measure(self, cells: Selection) -> Testimony:
-        scene, cause, alike = cells.scene, np.full(len(cells), -1), np.full(len(cells), np.nan)
-        for column, own in cells.by_column:
-            census = self.columns.get(column.name)
-            if census and isinstance(column, Category) and column.levels:
-                alike[own] = self._level_rows(column)[
-                    np.fmin(cells.values[own], len(column.levels)).astype(np.int64)
-                ]
-            if len(misfits := own.start + np.flatnonzero(cells.misfit[own])):
-                found = complaints(column, scene.parsed.columns[column.name], cells.rows[misfits])
-                cause[misfits] = [_CAUSES.index(complaint.cause) for complaint in found]
-                if census:
-                    alike[misfits] = census.strays.others(_fingerprints(scene, column, cells.rows[misfits]))
+        scene, cause, fingerprints = cells.scene, np.full(len(cells), -1), np.zeros(len(cells))
+        misfits = np.flatnonzero(cells.misfit)
+        for column, own in cells.take(misfits).by_column:
+            rows = cells.rows[misfits[own]]
+            found = complaints(column, scene.parsed.columns[column.name], rows)
+            cause[misfits[own]] = [_CAUSES.index(complaint.cause) for complaint in found]
+            fingerprints[misfits[own]] = _fingerprints(scene, column, rows)
         kind, required, wraps = cells.of_columns(
             lambda c: (_KINDS.index(c.kind()), c.required, any(each.cyclic for each in c.features[:1]))
         )
@@ -98,8 +98,12 @@ class Fit(Witness, frozen=True):
             "wraps at midnight": wraps,
             "columns": np.log(np.count_nonzero(scene.schema.first_features >= 0)),
         }  # fmt: skip
-        if not all(column.name in self.columns for column, _ in cells.by_column):
+        if not self.columns:
             return
+        starts, level_rows, strays = self.prepared(Fit._counted, scene)
+        first, last = starts[cells.columns], starts[cells.columns + 1] - 1
+        alike = level_rows[np.where(last < first, 0, np.fmin(first + cells.values, last)).astype(np.int64)]
+        alike[misfits] = strays.others(cells.columns[misfits], fingerprints[misfits])
         rows, blanks, misfits, distinct, singletons, commonest = cells.of_columns(
             lambda column: msgspec.structs.astuple(self.columns[column.name])[:6]
         )
@@ -119,19 +123,17 @@ class Fit(Witness, frozen=True):
             "alike share": log_share(alike, rows),
         }  # fmt: skip
 
-    @cached_property
-    def _counted(self) -> dict[str, Floats]:
-        return {}
-
-    def _level_rows(self, column: Category) -> Floats:
-        """The other rows of the sample at each level, and none at a new one."""
-        if column.name not in self._counted:
-            census, counts = self.columns[column.name], np.array([*column.counts, 0])
-            sampled = min(
-                (census.rows - census.blanks) / counts.sum(), 1
-            )  # They were counted in the whole table.
-            self._counted[column.name] = np.maximum(counts - 1, 0) * sampled
-        return self._counted[column.name]
+    def _counted(self, scene: Scene) -> tuple[Ints, Floats, Tallies]:
+        """Each column's first place among the sample's other rows at each level; those; and the strays."""
+        levels, strays = [], []
+        for column in scene.schema.by_name:
+            census, counts = self.columns[column.name], np.empty(0)
+            if isinstance(column, Category) and column.levels:
+                counts = np.array([*column.counts, 0])  # They were counted in the whole table.
+                counts = np.maximum(counts - 1, 0) * min((census.rows - census.blanks) / counts.sum(), 1)
+            levels.append(counts)
+            strays.append(census.strays)
+        return Shelves(levels).starts, Shelves.beside(levels, np.nan), Tallies(strays)
 
 
 def _fingerprints(scene: Scene, column: Column, rows: Ints) -> Ints:

@@ -12,10 +12,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Screen, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import RARE, Screens, Testimony, Witness, log_share
 from oddrow.columns import privacy
+from oddrow.columns.base import Column
 from oddrow.columns.category import Category
-from oddrow.columns.schema import Schema
 from oddrow.columns.spelling import COMMONER, MOST_TARGETS
 from oddrow.core.arrays import Bools, Floats, Ints
 
@@ -137,26 +137,28 @@ class Neighbours(Witness, frozen=True):
                 )
         return cls(crowding=crowding)
 
-    @cached_property
-    def _vocabularies(self) -> dict[str, Vocabulary]:
-        return {}
+    def vocabulary(self, scene: Scene, column: Category) -> Vocabulary:
+        return self.prepared(Neighbours._vocabularies, scene)[column.name]
 
-    def vocabulary(self, column: Category) -> Vocabulary:
-        if column.name not in self._vocabularies:
-            self._vocabularies[column.name] = Vocabulary(column)
-        return self._vocabularies[column.name]
+    def _vocabularies(self, scene: Scene) -> dict[str, Vocabulary]:
+        return {column.name: Vocabulary(column) for column in scene.schema if isinstance(column, Category)}
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
-        for place, column in enumerate(scene.schema.by_name):
-            screen = f"{column.name} near another level"
-            if isinstance(column, Category) and column.name in self.crowding and screen not in muted:
-                yield Screen(place, self._near_or_filler(scene, column), screen)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        screens = {
+            name: column
+            for column in scene.schema.by_name
+            if isinstance(column, Category)
+            and column.name in self.crowding
+            and (name := f"{column.name} near another level") not in muted
+        }
+        passed = np.array([self._near_or_filler(scene, column) for column in screens.values()], bool)
+        yield Screens([*map(scene.place, screens.values())], passed, [*screens])
 
     def _near_or_filler(self, scene: Scene, column: Category) -> Bools:
-        words, cells = self.vocabulary(column), scene.parsed.columns[column.name].cells
+        words, cells = self.vocabulary(scene, column), scene.parsed.columns[column.name].cells
         if cells.index is None or len(cells.values) > max(len(scene), MOST_TARGETS):
             cells = cells.distinct()
-        levels, rare = column.spellings(cells), RARE * sum(column.counts)
+        levels, rare = column.spellings(cells.text.to_list()), RARE * sum(column.counts)
         suspect = [
             words.counts.get(level or "", 0) <= rare
             and (
@@ -169,54 +171,52 @@ class Neighbours(Witness, frozen=True):
         return cells.spread(np.array(suspect, dtype=bool))
 
     def measure(self, cells: Selection) -> Testimony:
+        # A number that was read is no word, however a file spells it.
+        is_word = cells.of_columns(lambda column: isinstance(column, Category) or column.kind() == "text")
+        if not len(which := np.flatnonzero(cells.misfit | is_word)):
+            return
+        scene, cells, index = cells.scene, cells.take(which), list[int]()
+        facts: list[tuple[float, ...]] = []
         for column, own in cells.by_column:
-            # A number that was read is no word, however a file spells it.
-            is_word = isinstance(column, Category) or column.kind() == "text"
-            if not len(which := own.start + np.flatnonzero(cells.misfit[own] | is_word)):
-                continue
-            distinct = cells.scene.parsed.columns[column.name].cells.take(cells.rows[which]).distinct()
-            levels = column.spellings(distinct) if isinstance(column, Category) else distinct.text.to_list()
-            owners = self._owners(cells.scene.schema)
-            elsewhere = [
-                next((rows for rows, name in owners.get(level or "", ()) if name != column.name), 0)
-                for level in levels
-            ]
-            measured = {
-                "filler word": np.array([_is_filler(level) for level in levels]),
-                "level elsewhere": np.log1p(elsewhere),
-            }
-            if isinstance(column, Category) and column.name in self.crowding:
-                *near, codes = np.array(self.vocabulary(column).near(levels), float).T
-                measured |= {
-                    f"near {n.replace('_', ' ')}": each for n, each in zip(Near._fields, near, strict=False)
-                }
-                yield which, _in_its_place(cells.scene, column, cells.rows[which], distinct.spread(codes))
-                crowding = ("crowded common", "crowded rare", "crowded rows")
-                yield which, dict(zip(crowding, self.crowding[column.name], strict=True))
-            yield which, {name: distinct.spread(each) for name, each in measured.items()}
+            texts = scene.parsed.columns[column.name].cells.take(cells.rows[own]).row_text()
+            places = {text: place for place, text in enumerate(dict.fromkeys(texts), len(facts))}
+            facts += self._facts(scene, column, [*places])
+            index += map(places.__getitem__, texts)
+        filler, elsewhere, *crowding, codes = np.array(facts, float).take(index, axis=0).T
+        names = ("crowded common", "crowded rare", "crowded rows", *(f"near {n}" for n in Near._fields))
+        yield which, {"filler word": filler, "level elsewhere": np.log1p(elsewhere)}
+        yield which, {name.replace("_", " "): each for name, each in zip(names, crowding, strict=False)}
+        yield which, _in_its_place(cells, codes)
 
-    @cached_property
-    def _rows_by_level(self) -> dict[str, list[tuple[int, str]]]:
-        return {}
+    def _facts(self, scene: Scene, column: Column, texts: list[str]) -> Iterator[tuple[float, ...]]:
+        """Of each: whether it is a filler, its rows in another column, its column's crowding, its `Near`."""
+        levels: Sequence[str | None] = column.spellings(texts) if isinstance(column, Category) else texts
+        near, owners = [Near()] * len(levels), self.prepared(Neighbours._owners, scene)
+        if isinstance(column, Category) and column.name in self.crowding:
+            near = self.vocabulary(scene, column).near(levels)
+        for level, own in zip(levels, near, strict=True):
+            elsewhere = next((rows for rows, name in owners.get(level or "", ()) if name != column.name), 0)
+            yield _is_filler(level), elsewhere, *self.crowding.get(column.name, (np.nan,) * 3), *own
 
-    def _owners(self, schema: Schema) -> dict[str, list[tuple[int, str]]]:
+    def _owners(self, scene: Scene) -> dict[str, list[tuple[int, str]]]:
         """For each level, its rows in the two categories that have most of it."""
-        if not self._rows_by_level:
-            owners: dict[str, list[tuple[int, str]]] = {}
-            for column in (column for column in schema.by_name if isinstance(column, Category)):
-                for level, rows in self.vocabulary(column).counts.items():
-                    owners.setdefault(level, []).append((rows, column.name))
-            self._rows_by_level.update({level: sorted(each)[:-3:-1] for level, each in owners.items()})
-        return self._rows_by_level
+        owners: dict[str, list[tuple[int, str]]] = {}
+        for name, words in self.prepared(Neighbours._vocabularies, scene).items():
+            for level, rows in words.counts.items():
+                owners.setdefault(level, []).append((rows, name))
+        return {level: sorted(each)[:-3:-1] for level, each in owners.items()}
 
 
-def _in_its_place(scene: Scene, column: Category, rows: Ints, codes: Floats) -> dict[str, ArrayLike]:
+def _in_its_place(cells: Selection, codes: Floats) -> dict[str, ArrayLike]:
     """How well the near levels would fit the rows. NaN where there is none, or the tree pools it."""
-    tree = scene.conditionals.trees[scene.feature(column)]
-    known = codes < tree.counts.shape[1] - 2
-    own = np.where(known, codes, 0).astype(np.int64)
-    surprise = np.where(known, tree.surprise[scene.nodes[scene.feature(column)][rows], own], np.nan)
-    return {"near surprise": surprise, "near contrast": surprise - tree.surprise[0, own]}
+    forest, features = cells.scene.conditionals.forest, cells.features
+    known = codes < forest.sizes[features] - 2
+    own, nodes = np.where(known, codes, 0).astype(np.int64), cells.scene.nodes[features, cells.rows]
+    surprise = np.where(known, forest.surprise[forest.entry(features, nodes, own)], np.nan)
+    return {
+        "near surprise": surprise,
+        "near contrast": surprise - forest.surprise[forest.entry(features, 0, own)],
+    }
 
 
 def _is_plain(level: str) -> bool:

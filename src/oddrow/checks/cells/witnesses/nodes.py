@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Testimony, log_share
+from oddrow.checks.cells.witnesses.tallies import matches
 from oddrow.core.arrays import Floats, Ints
 from oddrow.detectors.auto.grid import Codes
 from oddrow.detectors.compiled import kernel
@@ -94,15 +95,13 @@ def as_targets(cells: Selection) -> Testimony:
 def as_terms(cells: Selection) -> Testimony:
     """The most and the least evidence of the relations that a cell's first feature is a term of."""
     coded, formulas = cells.scene.coded, cells.scene.conditionals.formulas
-    firsts = formulas.terms.searchsorted(cells.features)
-    uses = formulas.terms.searchsorted(cells.features, "right") - firsts
-    starts, rows, which = uses.cumsum() - uses, cells.rows.repeat(uses), np.flatnonzero(uses)
-    places = formulas.users[np.arange(len(rows)) + (firsts - starts).repeat(uses)]
+    which, uses = matches(formulas.terms, cells.features)
+    places, rows, starts = formulas.users[uses], cells.rows[which], np.flatnonzero(np.diff(which, prepend=-1))
     evidence = coded.evidence(len(cells.scene.schema.features) + places, rows)
     evidence[np.isnan(coded.residuals[places, rows])] = np.nan
-    yield which, {
-        "term evidence": np.fmax.reduceat(evidence, starts[which]),
-        "least term evidence": np.fmin.reduceat(evidence, starts[which]),
+    yield which[starts], {
+        "term evidence": np.fmax.reduceat(evidence, starts),
+        "least term evidence": np.fmin.reduceat(evidence, starts),
     }  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """A number or an instant against its column: its distance, the gaps before it, and its digits."""
 
+import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import RARE, Screen, Testimony, Witness, log_share, look_up
-from oddrow.checks.cells.witnesses.digits import MOST_DECIMALS, MOST_ZEROS, decimals, filler_likeness
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screens, Testimony, Witness, heard, log_share
+from oddrow.checks.cells.witnesses.digits import MOST_DECIMALS, MOST_ZEROS, decimals, filler_likeness, finer
 from oddrow.checks.cells.witnesses.spread import (
     BEYOND,
     DISTINCT,
@@ -23,9 +24,11 @@ from oddrow.checks.cells.witnesses.spread import (
     Spread,
     spread_of,
 )
+from oddrow.checks.cells.witnesses.tallies import Shelves, Tallies
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.threads import for_each
+from oddrow.detectors.compiled import kernel
 
 _MARKS = [int(np.abs(SHARES - share).argmin()) for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)]
 _MEDIAN = 3
@@ -43,6 +46,26 @@ class Spreads(NamedTuple):
     decimals: Floats
     quantiles: Floats
     gaps: Floats
+
+
+class _Ranges(NamedTuple):
+    """Screens that a value passes if it lies in a range, ends included."""
+
+    features: Ints
+    ends: Floats
+    """Shape (screens, 2)."""
+    names: list[str]
+
+    @classmethod
+    def of(cls, screens: list[tuple[int, float, float, str]]) -> Self:
+        ends = np.array([each[1:3] for each in screens], np.float64).reshape(-1, 2)
+        return cls(np.array([each[0] for each in screens], np.int64), ends, [each[3] for each in screens])
+
+    def screens(self, scene: Scene, which: list[int] | slice, names: list[str]) -> Screens:
+        features = self.features[which]
+        passed = np.empty((len(features), len(scene)), bool)
+        _within(scene.parsed.encoded.values, features, self.ends[which], passed)
+        return Screens(scene.schema.owners[features], passed, names)
 
 
 class Numbers(Witness, frozen=True):
@@ -68,27 +91,46 @@ class Numbers(Witness, frozen=True):
             *(np.array([getattr(s, name) for s in self.columns.values()]) for name in Spreads._fields)
         )
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+    @cached_property
+    def _shelves(self) -> tuple[Shelves, Tallies, Floats]:
+        """The quantiles, the repeated values, and the spikes of those."""
+        spreads = self.columns.values()
+        repeated = Tallies([spread.repeated for spread in spreads])
+        return (
+            Shelves([s.quantiles for s in spreads]),
+            repeated,
+            repeated.beside((s.spikes for s in spreads), 0),
+        )
+
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        named, unnamed = self.prepared(Numbers._ranges, scene)
+        yield named.screens(scene, *heard(named.names, muted))
+        yield unnamed.screens(scene, ALL, [])
+        features, usual, names = self.prepared(Numbers._rounded, scene)
+        live, names = heard(names, muted)
+        passed = finer(scene.parsed.encoded.values, features[live], usual[live])
+        yield Screens(scene.schema.owners[features[live]], passed, names)
+
+    def _ranges(self, scene: Scene) -> tuple[_Ranges, _Ranges]:
+        named, unnamed = [], []
         for name, spread in self.columns.items():
-            place, values, (low, high) = (
-                scene.schema.places[name],
-                scene.values(scene.schema[name]),
-                spread.bulk,
-            )
-            if (screen := f"{name} below its bulk") not in muted:
-                yield Screen(place, values < low, screen)
-            if (screen := f"{name} above its bulk") not in muted:
-                yield Screen(place, values > high, screen)
+            feature, (low, high) = scene.feature(scene.schema[name]), spread.bulk
+            named.append((feature, -math.inf, math.nextafter(low, -math.inf), f"{name} below its bulk"))
+            named.append((feature, math.nextafter(high, math.inf), math.inf, f"{name} above its bulk"))
+            if spread.signs[1] <= RARE * spread.rows:
+                named.append((feature, 0, 0, f"{name} at zero"))
             if spread.signs[0] <= RARE * spread.rows:
-                yield Screen(place, values < 0)
-            if spread.signs[1] <= RARE * spread.rows and (screen := f"{name} at zero") not in muted:
-                yield Screen(place, values == 0, screen)
-            for filler in spread.fillers:
-                yield Screen(place, values == filler)
-            usual, screen = spread.usual_decimals, f"{name} with more decimals"
-            whole = scene.parsed.columns[name].cells.values.dtype.is_integer()
-            if usual < MOST_DECIMALS and not whole and screen not in muted:
-                yield Screen(place, scene.of_values(scene.schema[name], decimals) > usual, screen)
+                unnamed.append((feature, -math.inf, math.nextafter(0, -1), ""))
+            unnamed += [(feature, filler, filler, "") for filler in spread.fillers]
+        return _Ranges.of(named), _Ranges.of(unnamed)
+
+    def _rounded(self, scene: Scene) -> tuple[Ints, Ints, list[str]]:
+        """The features whose values have few decimals, how many, and the names of their screens."""
+        usual = {
+            name: s.usual_decimals for name, s in self.columns.items() if s.usual_decimals < MOST_DECIMALS
+        }
+        features = np.array([scene.feature(scene.schema[name]) for name in usual], np.int64)
+        return features, np.array([*usual.values()], np.int64), [f"{n} with more decimals" for n in usual]
 
     def measure(self, cells: Selection) -> Testimony:
         places = cells.of_columns(lambda column: self._places.get(column.name, -1))
@@ -96,14 +138,10 @@ class Numbers(Witness, frozen=True):
         if not len(which):
             return
         places, values = places[which], cells.values[which].clip(-HUGE, HUGE)
-        below, alike, spike = np.zeros((3, len(which)))
-        for column, own in cells.take(which).by_column:
-            spread = self.columns[column.name]
-            below[own] = np.interp(values[own], spread.quantiles, SHARES)
-            at, found = look_up(spread.repeated.keys, values[own])
-            if found.any():
-                alike[own], spike[own] = (spread.repeated.rows[at] - 1) * found, spread.spikes[at] * found
-        yield which, _distances(self._spreads, places, values, below)
+        quantiles, repeated, spikes = self._shelves
+        at = repeated.find(places, values)
+        alike, spike = repeated.rows[at] - 1, spikes[at]
+        yield which, _distances(self._spreads, places, values, _shares_below(quantiles, places, values))
         yield which, _digits(self._spreads, places, values)
         yield which, {
             "same value": np.log1p(alike),
@@ -111,6 +149,15 @@ class Numbers(Witness, frozen=True):
             "spike": spike,
             "spike over natural ones": spike - self._spreads.natural_spike[places],
         }  # fmt: skip
+
+
+def _shares_below(quantiles: Shelves, places: Ints, values: Floats) -> Floats:
+    """`np.interp` between the quantiles of each value's own column."""
+    first, above = quantiles.starts[places], quantiles.above(places, values)
+    step = (above - first - 1).clip(0, len(SHARES) - 2)
+    low, high = quantiles.keys[first + step], quantiles.keys[first + step + 1]
+    between = np.diff(SHARES)[step] / (high - low) * (values - low) + SHARES[step]
+    return np.asarray(np.where(values < low, SHARES[0], np.where(values >= high, SHARES[-1], between)))
 
 
 def _distances(spreads: Spreads, places: Ints, values: Floats, below: Floats) -> dict[str, ArrayLike]:
@@ -190,3 +237,11 @@ def _digits(spreads: Spreads, places: Ints, values: Floats) -> dict[str, ArrayLi
         # A power of ten moves the last digit as far as the first.
         "shift unmatched": np.abs(orders - lost),
     }
+
+
+@kernel
+def _within(values: Floats, features: Ints, ends: Floats, passed: Bools) -> None:
+    for screen in range(len(features)):
+        given, own, low, high = values[features[screen]], passed[screen], ends[screen, 0], ends[screen, 1]
+        for i in range(len(own)):
+            own[i] = (given[i] >= low) & (given[i] <= high)

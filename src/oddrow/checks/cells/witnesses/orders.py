@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
-from oddrow.checks.cells.witnesses.base import ALL, RARE, Screen, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import ALL, RARE, Screens, Testimony, Witness, heard, log_share
 from oddrow.checks.cells.witnesses.spread import HUGE
 from oddrow.columns.base import Column
 from oddrow.columns.datetime import Datetime
@@ -87,11 +87,19 @@ class Orders(Witness, frozen=True):
                 orders.setdefault(name, []).append(order)
         return orders
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
-        for order in self.found:
-            for name in (order.smaller, order.larger):
-                if (screen := f"{name} where {order.smaller} exceeds {order.larger}") not in muted:
-                    yield Screen(scene.schema.places[name], order.broken_in(scene), screen)
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
+        columns, orders, names = self._screens
+        live, names = heard(names, muted)
+        if live:
+            passed = np.array([orders[each].broken_in(scene) for each in live])
+            yield Screens([scene.schema.places[columns[each]] for each in live], passed, names)
+
+    @cached_property
+    def _screens(self) -> tuple[list[str], list[Order], list[str]]:
+        """Of each: its column, its order and its name."""
+        pairs = [(name, order) for order in self.found for name in (order.smaller, order.larger)]
+        names = [f"{name} where {order.smaller} exceeds {order.larger}" for name, order in pairs]
+        return [name for name, _ in pairs], [order for _, order in pairs], names
 
     def measure(self, cells: Selection) -> Testimony:
         scene, (surprise, count) = cells.scene, np.zeros((2, len(cells)))

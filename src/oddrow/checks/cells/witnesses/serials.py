@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Screen, Testimony, Witness, log_share
+from oddrow.checks.cells.witnesses.base import RARE, Screens, Testimony, Witness, log_share
 from oddrow.checks.cells.witnesses.digits import filler_likeness
 from oddrow.columns.numerals import parse_numbers, widened
 from oddrow.columns.schema import Schema
@@ -43,11 +43,11 @@ class Serials(Witness, frozen=True):
         ):
             raise ValueError("a range is not that of an identifier")
 
-    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screen]:
+    def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
         for name, (low, high, *_) in self.columns.items():
             if _is_judged(scene, name):
                 distances = _distances(scene.shared(_numbers, name), low, high)
-                yield Screen(scene.schema.places[name], np.abs(distances) > 1)
+                yield Screens([scene.schema.places[name]], np.abs(distances)[None] > 1)
 
     def measure(self, cells: Selection) -> Testimony:
         for column, own in cells.by_column:

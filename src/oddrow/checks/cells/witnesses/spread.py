@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from oddrow.checks.cells.scene import Scene
-from oddrow.checks.cells.witnesses.base import RARE, Tally
+from oddrow.checks.cells.witnesses.base import RARE
 from oddrow.checks.cells.witnesses.digits import MOST_ZEROS, RESOLUTIONS, decimals, filler_likeness
+from oddrow.checks.cells.witnesses.tallies import Tally
 from oddrow.columns.datetime import Datetime
 from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.scales import distinct_of_sorted
