@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from oddrow.checks.cells.scene import Scene
 from oddrow.columns import inference
+from oddrow.columns.cells import BatchCells
 from oddrow.columns.schema import Schema
 from oddrow.core.errors import OddrowError
 from oddrow.detectors.auto.estimating import learn_conditionals
@@ -64,7 +65,7 @@ def spoiled(source: Path | int, seed: int) -> Iterator[Spoiled]:
         name, loose = f"simulated_{source}", source >= EXACT_TABLES
         table = Simulation(np.random.default_rng([seed, source]), loose).table()
         settings = list(LOOSE if loose else SIMULATED)
-    kinds = inference.infer(_batch(table.head(_LONG_ROWS)), len(table), Settings())
+    kinds = inference.infer(BatchCells(_batch(table.head(_LONG_ROWS))), len(table), Settings())
     for place, setting in enumerate(settings):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode()), place])
         part = _part(table, setting, place, rng)
@@ -134,7 +135,7 @@ def _modelled(name: str, planter: Planter, setting: str, rng: Generator) -> Spoi
     table = planter.frame()
 
     cells = _batch(table[rng.permutation(learned) if is_new else learned])
-    schema = inference.infer(cells, len(cells), Settings())
+    schema = inference.infer(BatchCells(cells), len(cells), Settings())
     if not schema.features:
         return None
     parsed = schema.parse(cells)

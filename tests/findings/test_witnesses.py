@@ -74,7 +74,7 @@ def test_a_gap_measures_the_same_whether_or_not_the_value_beyond_it_was_learned(
 def test_negatives_mirror_the_other_values_only_if_their_sizes_are_alike():
     sizes = np.random.default_rng(0).lognormal(3, 0.5, 4000)
     (shift, mismatch), (_, unlike) = (
-        Spread.of(np.r_[-factor * sizes[:400], sizes[400:]], False).mirror for factor in (100, 3)
+        Spread.of(np.sort(np.r_[-factor * sizes[:400], sizes[400:]]), False).mirror for factor in (100, 3)
     )
     assert shift == pytest.approx(2, abs=0.05)
     assert mismatch < 0.1 < 0.5 < unlike

@@ -10,15 +10,19 @@ from oddrow.columns.cells import Cells
 from oddrow.core.arrays import Ints
 
 
-def hashes(columns: Mapping[int, Cells]) -> Iterator[Ints]:
-    """Of the cells of columns, by their places, in no fixed order. Their sum is the hash of a row."""
+def hashes(columns: Mapping[int, Cells], with_spaces: bool = False) -> Iterator[Ints]:
+    """Of the cells of columns, by their places, in no fixed order. Their sum is the hash of a row.
+
+    Spaces around a cell count only `with_spaces`.
+    """
     by_type: dict[pl.DataType, dict[int, Cells]] = {}
     for place, cells in columns.items():
         by_type.setdefault(cells.values.dtype, {})[place] = cells
     # All columns of a type at once, since a call of polars costs as much as thousands of cells.
     for kind, alike in by_type.items():
         values = pl.concat([cells.values for cells in alike.values()])
-        values = values.fill_null("").str.strip_chars() if kind == pl.String else values
+        if kind == pl.String and not with_spaces:
+            values = values.fill_null("").str.strip_chars()
         hashed = values.hash().to_numpy().view(np.int64)
         for place, cells in alike.items():
             own, hashed = hashed[: len(cells.values)], hashed[len(cells.values) :]

@@ -1,8 +1,10 @@
 """The command line: a thin front over the same model as the Python interface."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import re
 import signal
 import sys
@@ -14,6 +16,8 @@ from oddrow.core.errors import OddrowError
 
 BAD_INPUT = 2
 _ADDRESS = re.compile(r"[\w+.-]+://")
+_MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25}
+"""glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, in bytes. The last is the most that it allows."""
 
 
 def main() -> None:
@@ -26,6 +30,7 @@ def main() -> None:
     # Imports make many objects that are never freed. Spare the garbage collector from scanning them.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    _keep_freed_memory()
     # A misplaced argument is quoted in a usage error, so the parser never sees a password.
     arguments = [without_password(text) if _ADDRESS.match(text) else text for text in sys.argv[1:]]
     try:
@@ -36,3 +41,10 @@ def main() -> None:
     except MemoryError:
         tell("error: out of memory. Use --threads 1, or --ignore columns with very long cells.")
         sys.exit(BAD_INPUT)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each batch's memory back to the system, and the next would fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)

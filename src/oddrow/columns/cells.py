@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from oddrow.core.arrays import Bools, Ints
+from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.batches import nested_values
 from oddrow.core.cached import cached_property
 
@@ -60,11 +60,15 @@ class Cells:
 
     def distinct(self) -> "Cells":
         """The same rows, with each value once, in order of first appearance."""
-        rows = self.values if self.index is None else self.values.gather(self.index)
+        rows = self.by_row
         if len(rows) == 1:  # One row is scored often, and in a hurry.
             return Cells(rows, np.zeros(1, np.int32))
         encoded = rows.rechunk().to_arrow().dictionary_encode(null_encoding="encode")
         return Cells(_series(encoded.dictionary), _series(encoded.indices).to_numpy())
+
+    @property
+    def by_row(self) -> pl.Series:
+        return self.values if self.index is None else self.values[self.index]
 
     @property
     def is_text(self) -> bool:
@@ -90,12 +94,28 @@ class Cells:
         return text.fill_null("") if text.has_nulls() else text
 
     @cached_property
+    def floats(self) -> Floats:
+        """Each of `values` that is a number as a program writes it, or else NaN."""
+        return self.text.cast(pl.Float64, strict=False).to_numpy()
+
+    @cached_property
     def plain(self) -> Bools:
-        """Which of `values` are finite numbers as a program writes them. They need no closer look."""
-        return np.asarray(np.isfinite(self.text.cast(pl.Float64, strict=False).to_numpy()))
+        """Which of `values` are finite `floats`. They need no closer look."""
+        return np.isfinite(self.floats)
 
     def row_text(self) -> list[str]:
-        return (self if self.index is None else Cells(self.values.gather(self.index))).text.to_list()
+        return (self if self.index is None else Cells(self.by_row)).text.to_list()
+
+
+class BatchCells(dict[str, Cells]):
+    """The columns of a batch, each made once, when it is first asked for."""
+
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self.batch = batch
+
+    def __missing__(self, name: str) -> Cells:
+        self[name] = Cells.of(self.batch[name])
+        return self[name]
 
 
 def _series(array: pa.Array) -> pl.Series:

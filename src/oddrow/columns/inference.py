@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from oddrow.columns.base import Column, Notation, Sample
 from oddrow.columns.category import SEEN_ONCE, Binary, Category, tally
-from oddrow.columns.cells import Cells
+from oddrow.columns.cells import BatchCells, Cells
 from oddrow.columns.choices import Choices
 from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Count, Number
@@ -38,15 +38,15 @@ class _DistinctCells(Mapping[str, Cells]):
     """A batch's columns without their missing codes, each made distinct only when it is asked for."""
 
     def __init__(
-        self, batch: pa.RecordBatch, missing: Mapping[str, tuple[str, ...]], only_text: bool = False
+        self, table: BatchCells, missing: Mapping[str, tuple[str, ...]], only_text: bool = False
     ) -> None:
-        self._batch, self._missing, self._only_text = batch, missing, only_text
+        self._table, self._batch, self._missing, self._only_text = table, table.batch, missing, only_text
         self._made: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self._made:
             array, missing = self._batch[name], self._missing[name]
-            cells = Cells.of(array).without(missing)
+            cells = self._table[name].without(missing)
             # Strings are made distinct as they are read.
             done = (array.type in _STRINGS and not missing) or (self._only_text and not cells.is_text)
             self._made[name] = cells if done else cells.distinct()
@@ -99,9 +99,10 @@ def modelled(names: Collection[str], settings: Settings) -> list[str]:
     return [name for name in names if name not in settings.ignore and not name.startswith(OWN_PREFIX)]
 
 
-def infer(sample: pa.RecordBatch, table_rows: int, settings: Settings) -> Schema:
+def infer(sample: BatchCells, table_rows: int, settings: Settings) -> Schema:
     """Decide each column's kind from a sample of a table's rows."""
-    table = _DistinctCells(sample, {name: _missing_codes(name, settings) for name in sample.schema.names})
+    names = sample.batch.schema.names
+    table = _DistinctCells(sample, {name: _missing_codes(name, settings) for name in names})
     declared, notation = settings.kinds, Notation(settings.decimal, settings.date_order)
 
     def inferred(name: str) -> Column:
@@ -121,7 +122,7 @@ def to_count(schema: Schema) -> list[str]:
 
 
 def counted(
-    schema: Schema, sample: pa.RecordBatch, tallies: Mapping[str, Mapping[str, int]], settings: Settings
+    schema: Schema, sample: BatchCells, tallies: Mapping[str, Mapping[str, int]], settings: Settings
 ) -> Schema:
     """The schema with its levels taken from tallies of the whole table."""
     table = _DistinctCells(sample, {column.name: column.missing for column in schema})
@@ -143,7 +144,7 @@ def counted(
 def for_new_rows(schema: Schema, head: pa.RecordBatch, settings: Settings) -> Schema:
     """The schema for a later table that starts with `head`. Kinds and levels stay as they are."""
     missing = {name: _missing_codes(name, settings) for name in schema.names}
-    table = _DistinctCells(head, missing, only_text=True)
+    table = _DistinctCells(BatchCells(head), missing, only_text=True)
     types = dict(zip(head.schema.names, head.schema.types, strict=True))
     notation = Notation(settings.decimal, settings.date_order)
 

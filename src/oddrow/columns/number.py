@@ -222,6 +222,8 @@ def _may_be_numbers(sample: Sample) -> bool:
 
 def _are_clock_times(sample: Sample, numbers: Floats) -> bool:
     """Whether these are hours and minutes, such as 2359, on both sides of midnight."""
+    if not (numbers >= _BEFORE_MIDNIGHT).any():
+        return False
     with np.errstate(invalid="ignore"):
         fit = (
             (numbers >= 0)

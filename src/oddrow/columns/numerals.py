@@ -31,14 +31,15 @@ _DIGITS = {
 }
 _EVIDENCE = 0.02
 """The share of cells that must speak for a mark. A judgement: one slip must not settle thousands of cells."""
+_FEWEST_FOR_PROOF, _ONE_IN_FOR_PROOF = 200, 8
+"""The first values, which are tried for a quick proof. They change only the time."""
 
 
 def parse_numbers(cells: Cells, mark: DecimalMark | None, units: Units = ()) -> Floats:
     """The number in each of `cells.values`, or NaN. "12%" is 0.12."""
     if cells.values.dtype.is_numeric():
         return cells.values.to_numpy().astype(np.float64, copy=False)
-    text = cells.text
-    numbers = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    text, numbers = cells.text, cells.floats.copy()
     formatted = np.isnan(numbers)
     if formatted.any():
         formatted[formatted] = text.filter(formatted).str.contains(r"\p{N}").to_numpy()
@@ -73,8 +74,9 @@ def evident_mark(cells: Cells, units: Units = ()) -> DecimalMark | None:
     # A cell that is plainly "0.5" or "1.25" is the usual proof, and spares the column the other reading.
     rows = cells.counts.sum()
     if cells.counts[cells.plain].sum() >= (1 - _EVIDENCE) * rows:
-        proof = cells.plain & cells.text.str.contains(_PLAINLY_A_POINT).to_numpy()
-        if cells.counts[proof].sum() > _EVIDENCE * rows:
+        few = slice(max(_FEWEST_FOR_PROOF, len(cells.values) // _ONE_IN_FOR_PROOF))
+        proof = cells.plain[few] & cells.text[few].str.contains(_PLAINLY_A_POINT).to_numpy()
+        if cells.counts[few][proof].sum() > _EVIDENCE * rows:
             return "."
     if not cells.text.str.contains(r"\d[.,]\d").any():
         return None

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.columns.base import Column, Reading
-from oddrow.columns.cells import Cells
+from oddrow.columns.cells import BatchCells, Cells
 from oddrow.columns.moving import Moving
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Floats, Ints
@@ -35,9 +35,7 @@ class ParsedColumn(NamedTuple):
         cells, (features, blank, misfit, _) = self
         blank, misfit = (None if marked is None else cells.spread(marked) for marked in (blank, misfit))
         reading = moving.moved(Reading([cells.spread(features[0])], blank, misfit), later)
-        return ParsedColumn(
-            cells if cells.index is None else Cells(cells.values.gather(cells.index)), reading
-        )
+        return ParsedColumn(cells if cells.index is None else Cells(cells.by_row), reading)
 
     @property
     def numbers(self) -> Floats:
@@ -135,11 +133,14 @@ class Schema:
         return next((c.name for c in self.columns if isinstance(c, Text) and c.identifier), None)
 
     def parse(self, batch: pa.RecordBatch) -> Parsed:
+        return self.parse_cells(BatchCells(batch))
+
+    def parse_cells(self, table: BatchCells) -> Parsed:
         def read(column: Column) -> ParsedColumn:
-            cells = Cells.of(batch[column.name]).without(column.missing)
+            cells = table[column.name].without(column.missing)
             return ParsedColumn(cells, column.read(cells))
 
-        values, ahead = np.empty((len(self.features), len(batch))), {}
+        values, ahead = np.empty((len(self.features), len(table.batch))), {}
         columns = dict(zip(self._lookup, for_each(read, self._lookup.values()), strict=True))
         if self.time and self.moving and (past := columns[self.time].reading.ahead) is not None:
             later = columns[self.time].cells.spread(past != 0)

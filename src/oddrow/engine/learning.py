@@ -6,7 +6,6 @@ from importlib.metadata import version
 from typing import NamedTuple, cast
 
 import numpy as np
-import pyarrow as pa
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +15,7 @@ from oddrow.checks.rules import Rules, columns_read
 from oddrow.checks.sampled import Sampled
 from oddrow.checks.wording import Wording
 from oddrow.columns import inference
+from oddrow.columns.cells import BatchCells
 from oddrow.columns.movement import moving_columns
 from oddrow.columns.schema import Schema
 from oddrow.columns.timeline import time_column
@@ -44,7 +44,7 @@ _CELLS_TO_TRY = 1_000_000
 
 class Survey(NamedTuple):
     schema: Schema
-    sample: pa.RecordBatch
+    sample: BatchCells
     table_rows: int
 
 
@@ -69,12 +69,13 @@ def survey(source: Source, settings: Settings) -> Survey:
     )
     if sample is None:
         raise OddrowError(f"{source.name} has no rows, so there is nothing to learn from.")
+    cells = BatchCells(sample)
     with naming(source.name):
-        schema = inference.infer(sample, rows, settings)
+        schema = inference.infer(cells, rows, settings)
         Rules.of(schema, settings)  # A bad rule is refused before the slow work.
     if len(sample) < rows and (categories := inference.to_count(schema)):
-        schema = inference.counted(schema, sample, source.tally(categories), settings)
-    return Survey(schema, sample, rows)
+        schema = inference.counted(schema, cells, source.tally(categories), settings)
+    return Survey(schema, cells, rows)
 
 
 def learn(source: Source, settings: Settings) -> Learned:
@@ -91,7 +92,7 @@ def _learn(source: Source, settings: Settings) -> Learned:
             f"usual. At least {FEWEST_ROWS} are needed, and 100 or more are better."
         )
     marked = read_verdicts(settings.verdicts, schema.names, source.note)
-    parsed = schema.parse(sample)
+    parsed = schema.parse_cells(sample)
     with naming(source.name):
         schema = replace(schema, time=time_column(schema, parsed.columns, settings.time))
     schema = replace(schema, moving=moving_columns(schema, parsed.columns))

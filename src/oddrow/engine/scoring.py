@@ -14,9 +14,11 @@ from oddrow.checks.outliers import Outliers, blamed
 from oddrow.checks.verdicts import Moves
 from oddrow.checks.wording import Statement, Wording
 from oddrow.columns.inference import OWN_PREFIX
+from oddrow.columns.schema import Parsed
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.findings import Cause, Finding, Findings
+from oddrow.engine.copies import Copies
 from oddrow.engine.quota import Cut
 from oddrow.model.plan import Plan
 
@@ -96,12 +98,21 @@ class BatchScorer:
 
     def score(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Checked:
         """`learned` has the detector's scores, if they are known already."""
-        return self.check(self.rows(cells, learned))
+        parsed = self.plan.schema.parse(cells)
+        if (copies := Copies.among(parsed)) is None:
+            return self.check(self._rows(parsed, learned))
+        few = self._rows(
+            parsed.take(copies.originals), None if learned is None else learned[copies.originals]
+        )
+        rows = self._rows(parsed, few.scores[copies.places] if learned is None else learned)
+        return self._checked(rows, copies.spread(self.find(few)))
 
-    def rows(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Rows:
+    def rows(self, cells: pa.RecordBatch) -> Rows:
+        return self._rows(self.plan.schema.parse(cells), None)
+
+    def _rows(self, parsed: Parsed, known: Floats | None) -> Rows:
         plan = self.plan
-        parsed = plan.schema.parse(cells)
-        scores = plan.scorer.score(parsed.encoded) if learned is None else learned
+        scores = plan.scorer.score(parsed.encoded) if known is None else known
         return Rows(
             plan.schema, plan.scorer, plan.calibration, self.wording, parsed, scores, plan.settings.focus
         )
@@ -118,7 +129,10 @@ class BatchScorer:
         )
 
     def check(self, rows: Rows) -> Checked:
-        found, scores, moves = self.find(rows), self.ranks(rows), None
+        return self._checked(rows, self.find(rows))
+
+    def _checked(self, rows: Rows, found: Findings) -> Checked:
+        scores, moves = self.ranks(rows), None
         if self.plan.verdicts is None:
             np.maximum.at(scores, found["row"], found["score"])
         else:

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.columns.base import Measure
-from oddrow.columns.cells import Cells
+from oddrow.columns.cells import BatchCells, Cells
 from oddrow.columns.inference import infer
 from oddrow.core.errors import OddrowError
 from oddrow.core.sheet import Formatted, Formatter, Layout
@@ -69,7 +69,7 @@ def formatters(run: Run) -> dict[str, Formatter]:
         notation = Settings(decimal=settings.decimal, date_order=settings.date_order)
         for name in others:
             with suppress(OddrowError):  # Where the notation is ambiguous, the cells stay text.
-                columns += infer(head.select([name]), len(head), notation)
+                columns += infer(BatchCells(head.select([name])), len(head), notation)
 
     def formatter(column: Measure) -> Formatter:
         def formatted(array: pa.Array) -> list[Formatted | None]:

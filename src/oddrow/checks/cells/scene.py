@@ -86,6 +86,17 @@ class Scene:
             return cells.spread(work(reading.features[0]))
         return work(self.values(column))
 
+    def distinct(self, column: Column) -> tuple[Floats, Ints, Ints]:
+        """Its `values` once each, in order with any NaN last; the rows of each; and each row's code."""
+        return self.shared(Scene._distinct, column.name)
+
+    def _distinct(self, name: str) -> tuple[Floats, Ints, Ints]:
+        cells, reading = self.parsed.columns[name]
+        distinct, codes = np.unique(reading.features[0], return_inverse=True)
+        codes = cells.spread(codes)
+        rows = np.bincount(codes, minlength=len(distinct))
+        return distinct[rows > 0], rows[rows > 0], codes
+
     def moved(self, column: Column) -> Bools | np.bool_:
         ahead = self.parsed.encoded.ahead.get(self.feature(column))
         return np.False_ if ahead is None else ahead != 0

@@ -58,13 +58,14 @@ def _relations(rows: Encoded, codes: Codes, grids: list[Grid], trees: list[Tree]
     if len(numbers) < 2:
         return []
     search = Search(Scaled(values[:, :_RELATION_ROWS]), codes[:, :_RELATION_ROWS], grids, numbers)
-    found = []
-    for place, target in enumerate(numbers.tolist()):
-        if trees[target].counts[0].max() <= _MOST_ALIKE * codes.shape[1]:
-            splits = trees[target].branches.nodes[:_TOP_NODES, SPLIT].tolist()
-            found.append(
-                search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
-            )
+
+    def best(place: int, target: int) -> Relation | None:
+        if trees[target].counts[0].max() > _MOST_ALIKE * codes.shape[1]:
+            return None
+        splits = trees[target].branches.nodes[:_TOP_NODES, SPLIT].tolist()
+        return search.best(place, next((s for s in splits if s >= 0 and rows.features[s].discrete), -1))
+
+    found = for_each(best, range(len(numbers)), numbers.tolist())
     return with_offsets_from(list(filter(None, found)), values, codes)
 
 

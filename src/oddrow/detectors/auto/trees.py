@@ -19,6 +19,8 @@ Nodes = NDArray[np.uint32]
 PARENT, SPLIT, LOW, HIGH = range(4)
 _PRIOR = 0.5
 """Added to a count before its logarithm is taken, as is usual."""
+_FOR_MEDIAN = 100
+"""The values that give a rough median. They change only the time."""
 
 
 class Routes(NamedTuple):
@@ -108,8 +110,8 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
         return self._most_on_path(gaps)
 
     def _most_on_path(self, table: Table) -> Table:
-        for node, parent in enumerate(self.branches.nodes[1:, PARENT].tolist(), 1):
-            table[node] = np.maximum(table[node], table[parent])
+        for _ in range(self.branches.routes.shapes[0, 2]):
+            table[1:] = np.maximum(table[1:], table[self.branches.nodes[1:, PARENT]])
         return table
 
     def strays(self) -> Floats:
@@ -142,14 +144,12 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             nodes, np.array([grids[split].size if split >= 0 else 0 for split in splits.tolist()])
         )
         reached = branches.reached(codes)
-        tally = np.bincount(reached * grid.size + codes[target], minlength=len(nodes) * grid.size)
-        counts = tally.reshape(len(nodes), grid.size).astype(np.float64)
-        for node in range(len(nodes) - 1, 0, -1):
-            counts[parents[node]] += counts[node]
+        counts = np.zeros((len(nodes), grid.size))
+        _count(reached, codes[target], parents, counts)
         if isinstance(grid, Bins):
             surprise, evidence = bin_tables(grid, counts, parents)
             filled = counts[:, :-1].sum(axis=1)
-            order = np.argsort(values)[: int(filled[0])]
+            order = _ascending(values)
             ranks = np.floor(np.outer(filled - 1, QUANTILES) + 0.5).astype(np.int64)
             quantiles, progress = np.zeros(ranks.shape), np.zeros((2, len(nodes)), np.int64)
             _at_ranks(values[order], reached[order], parents, ranks, progress, quantiles)
@@ -163,6 +163,26 @@ class Tree(msgspec.Struct, frozen=True, dict=True, eq=False):
             evidence.astype(np.float32),
             quantiles,
         )
+
+
+def _ascending(values: Floats) -> Ints:
+    """The places of those that are not NaN. numpy sorts NaN, and a value that most rows share, slowly."""
+    filled = values[~np.isnan(values)]
+    some = np.sort(filled[:: len(filled) // _FOR_MEDIAN + 1])
+    middle = some[len(some) // 2] if len(some) else 0
+    below, above = np.flatnonzero(values < middle), np.flatnonzero(values > middle)
+    return np.concatenate(
+        [below[values[below].argsort()], np.flatnonzero(values == middle), above[values[above].argsort()]]
+    )
+
+
+@kernel
+def _count(reached: Nodes, codes: Codes, parents: Ints, counts: Floats) -> None:
+    for i in range(len(reached)):
+        counts[reached[i], codes[i]] += 1
+    for node in range(len(parents) - 1, 0, -1):
+        for code in range(counts.shape[1]):
+            counts[parents[node], code] += counts[node, code]
 
 
 @kernel

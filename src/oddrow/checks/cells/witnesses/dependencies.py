@@ -9,11 +9,10 @@ import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
 from oddrow.checks.cells.witnesses.base import ALL, Screens, Testimony, Witness, heard, log_share
-from oddrow.checks.cells.witnesses.tallies import matches
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.arrays import Bools, Floats, Ints, matches
 from oddrow.detectors.compiled import kernel
 
 SMALLEST_GROUP = 3
@@ -72,8 +71,8 @@ class Dependencies(Witness, frozen=True):
         columns, codes = [], []
         for column in sample.schema.by_name:
             if is_quantity(column) or (isinstance(column, Category) and column.levels):
-                places = sample.of_values(column, _numbered)
-                if 1 < np.count_nonzero(np.bincount(places)) <= _MOST_DISTINCT * len(sample):
+                values, _, places = sample.distinct(column)
+                if 1 < len(values) <= _MOST_DISTINCT * len(sample):
                     columns.append(column)
                     codes.append(places)
         if len(columns) < 2:
@@ -239,10 +238,6 @@ def _outvote(
             own[i] = (value < other) | (value > other)
 
 
-def _numbered(values: Floats) -> Ints:
-    return np.unique(np.fmax(values, BLANK), return_inverse=True)[1]
-
-
 def _groups(scene: Scene, groups: Groups) -> Ints:
     def group(values: Floats) -> Ints:
         places = groups.keys.searchsorted(values)
@@ -257,10 +252,9 @@ def _groups(scene: Scene, groups: Groups) -> Ints:
 
 def _grouped(sample: Scene, column: Column) -> Groups:
     """A blank determines nothing, and nor does a level that the column does not know."""
-    values = sample.values(column)
-    known = values < (len(column.levels) if isinstance(column, Category) else np.inf)
-    keys, rows = np.unique(values[known], return_counts=True)
-    kept = np.flatnonzero(rows >= SMALLEST_GROUP)
+    keys, rows, _ = sample.distinct(column)
+    known = keys < (len(column.levels) if isinstance(column, Category) else np.inf)
+    kept = np.flatnonzero(known & (rows >= SMALLEST_GROUP))
     kept = np.sort(kept[np.argsort(-rows[kept], kind="stable")[:_MOST_GROUPS]])
     return Groups(column.name, keys[kept], np.append(rows[kept], 0.0))
 
@@ -291,13 +285,13 @@ def strengths(codes: Ints) -> tuple[Floats, Floats]:
     """Goodman and Kruskal's lambda for each determinant and target, with one row of each group left out,
     and the share of rows that are in a group. `codes` has shape (columns, rows)."""
     agreeing, guessed = np.zeros((2, len(codes), len(codes)), np.int64)
-    grouped, others = np.zeros((2, len(codes), 1))
+    (grouped, others), counts = np.zeros((2, len(codes), 1)), np.zeros((2, codes.max() + 1), np.int64)
     for d, own in enumerate(codes):
         sizes = np.bincount(own)
         order = np.argsort(own, kind="stable")
         order, sizes = order[sizes[own[order]] > 1], sizes[sizes > 1]
         grouped[d], others[d] = len(order), len(order) - len(sizes)
-        _count_votes(codes, order, sizes, np.zeros((2, codes.max() + 1), np.int64), agreeing[d], guessed[d])
+        _count_votes(codes, order, sizes, counts, agreeing[d], guessed[d])
     chance = guessed / np.maximum(grouped, 1)
     known = (others >= _FEWEST_VOTES) & (chance < 1)
     with np.errstate(all="ignore"):

@@ -41,10 +41,11 @@ class Census(msgspec.Struct, frozen=True, eq=False):
         )
         # Values, where there are any, so that the way in which a file spells them plays no part.
         if isinstance(column, Text) or sample.feature(column) < 0:
-            values = sample.forms_at(column, np.flatnonzero(~blank))[FINGERPRINT]
+            written = sample.forms_at(column, np.flatnonzero(~blank))
+            counts = np.unique(written[FINGERPRINT], return_counts=True)[1]
         else:
-            values = sample.values(column)[~blank]
-        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+            values, counts, _ = sample.distinct(column)
+            counts = counts[~np.isnan(values)]
         return cls(
             len(sample),
             int(blank.sum()),

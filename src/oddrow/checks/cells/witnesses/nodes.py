@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from oddrow.checks.cells.scene import Scene, Selection
 from oddrow.checks.cells.witnesses.base import Testimony, log_share
-from oddrow.checks.cells.witnesses.tallies import matches
-from oddrow.core.arrays import Floats, Ints
+from oddrow.core.arrays import Floats, Ints, matches
 from oddrow.detectors.auto.grid import Codes
 from oddrow.detectors.compiled import kernel
 

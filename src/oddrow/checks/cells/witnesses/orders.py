@@ -44,32 +44,11 @@ class Orders(Witness, frozen=True):
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        found = []
-        for dates in (False, True):
-            columns = [
-                c for c in sample.schema.by_name if is_quantity(c) and isinstance(c, Datetime) == dates
-            ]
-            if len(columns) > 1:
-                values = np.array([_compared(sample, column.name) for column in columns]).clip(-HUGE, HUGE)
-                few = values[
-                    :, :: -(-len(sample) // max(_FEWEST_SEARCHED, _SEARCHED_CELLS // len(columns) ** 2))
-                ]
-                shuffled = few[:, np.random.default_rng(0).permutation(few.shape[1])]
-                for larger, column in enumerate(columns):
-                    broken, by_chance = ((each > few[larger]).sum(axis=1) for each in (few, shuffled))
-                    rows = (~np.isnan(few - few[larger])).sum(axis=1)
-                    merit = np.where(
-                        (broken <= RARE / 2 * rows) & (few < few[larger]).any(axis=1),
-                        by_chance / (broken + 1),
-                        0,
-                    )
-                    for smaller in np.argsort(-merit, kind="stable")[:_ORDERS]:
-                        if merit[smaller] >= _LEAST_MERIT:
-                            chance = by_chance[smaller] / rows[smaller]
-                            found.append(
-                                _measured(columns[smaller], column, values[larger] - values[smaller], chance)
-                            )
-        return cls(found=found)
+        quantities = [column for column in sample.schema.by_name if is_quantity(column)]
+        sorts = ([c for c in quantities if isinstance(c, Datetime) == dates] for dates in (False, True))
+        return cls(
+            found=[order for columns in sorts if len(columns) > 1 for order in _orders(sample, columns)]
+        )
 
     def validate(self, schema: Schema) -> None:
         names = {name for order in self.found for name in (order.smaller, order.larger)}
@@ -122,6 +101,26 @@ class Orders(Witness, frozen=True):
                     "order larger": column.name == order.larger,
                 }  # fmt: skip
         yield ALL, {"order broken": surprise, "orders broken": count}
+
+
+def _orders(sample: Scene, columns: list[Column]) -> Iterator[Order]:
+    values = [_compared(sample, column.name) for column in columns]
+    step = -(-len(sample) // max(_FEWEST_SEARCHED, _SEARCHED_CELLS // len(columns) ** 2))
+    few = np.array([each[::step] for each in values]).clip(-HUGE, HUGE)
+    shuffled = few[:, np.random.default_rng(0).permutation(few.shape[1])]
+    for larger, own in enumerate(few):
+        broken = np.count_nonzero(few > own, axis=1)
+        tried = np.flatnonzero(broken <= RARE / 2 * len(own))
+        by_chance = np.count_nonzero(shuffled[tried] > own, axis=1)
+        rows = np.count_nonzero(~(np.isnan(few[tried]) | np.isnan(own)), axis=1)
+        kept = (broken[tried] <= RARE / 2 * rows) & (few[tried] < own).any(axis=1)
+        merit = np.where(kept, by_chance / (broken[tried] + 1), 0)
+        for best in np.argsort(-merit, kind="stable")[:_ORDERS]:
+            if merit[best] >= _LEAST_MERIT:
+                differences = values[larger].clip(-HUGE, HUGE) - values[tried[best]].clip(-HUGE, HUGE)
+                yield _measured(
+                    columns[tried[best]], columns[larger], differences, by_chance[best] / rows[best]
+                )
 
 
 def _broken(scene: Scene, smaller: str, larger: str) -> Bools:

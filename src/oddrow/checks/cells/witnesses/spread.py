@@ -113,7 +113,8 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
 
     @classmethod
     def of(cls, values: Floats, dates: bool) -> "Spread":
-        values = np.sort(values.clip(-HUGE, HUGE))
+        """`values` are in order."""
+        values = values.clip(-HUGE, HUGE)
         distinct, counts = distinct_of_sorted(values)
         sizes = np.abs(values[values != 0])
         # A tenth of the size that one value in twenty is under.
@@ -190,6 +191,6 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
 
 
 def spread_of(sample: Scene, name: str) -> Spread | None:
-    values = sample.values(sample.schema[name])
-    filled = values[~np.isnan(values)]
+    values, rows, _ = sample.distinct(sample.schema[name])
+    filled = values.repeat(rows * ~np.isnan(values))
     return Spread.of(filled, isinstance(sample.schema[name], Datetime)) if len(filled) else None

@@ -67,14 +67,6 @@ class Tallies(Shelves):
         return self.rows[self.find(owners, keys)] - 1
 
 
-def matches(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
-    """Every pair of places at which `wanted` and the sorted `keys` are equal, in the order of `wanted`."""
-    firsts = keys.searchsorted(wanted)
-    counts = keys.searchsorted(wanted, "right") - firsts
-    which = np.arange(len(wanted)).repeat(counts)
-    return which, np.arange(len(which)) + (firsts + counts - counts.cumsum())[which]
-
-
 @kernel
 def _search(keys: Floats, starts: Ints, wanted: Floats, places: Ints) -> None:
     """`places` holds the owners at first."""
