@@ -55,6 +55,20 @@ def test_quotas_are_for_the_whole_table(spoiled, quota, rows):
     assert flagged.min() >= others.max()
 
 
+@pytest.mark.parametrize("options", [{}, {"focus": ["amount"], "rules": ["amount < 500"]}])
+def test_copies_of_a_row_get_what_it_gets_alone(spoiled, scanned, options):
+    table = spoiled[0].head(300)
+    table = pl.concat([table, table.head(3).with_columns(pl.col("country") + " ")])
+    rows = np.random.default_rng(0).integers(len(table), size=3000)
+    alone, copied = (scanned.model.score(each, **options) for each in (table, table[rows]))
+    assert alone.rows["is_outlier"].tail(3).all() == (not options)
+    assert copied.rows.equals(alone.rows[rows])
+    expected = pl.DataFrame({"row": rows}).join(alone.findings, "row", maintain_order="left_right")
+    found, expected = (each.filter(pl.col("cause") != "repeat") for each in (copied.findings, expected))
+    assert len(found) > 20
+    assert found.drop("row").equals(expected.drop("row"))
+
+
 def test_a_misfit_in_the_last_batch_is_found(spoiled, tmp_path):
     (path := tmp_path / "t.csv").write_text(spoiled[0].write_csv() + "US,USD,twelve,1\n")
     last = oddrow.scan(path).rows.row(-1, named=True)

@@ -10,6 +10,7 @@ from scipy import stats
 
 import oddrow
 from oddrow.detectors.auto import blaming, curves, growth
+from oddrow.detectors.auto.coder import Coder
 from oddrow.detectors.auto.grid import Bins
 from oddrow.detectors.auto.groups import Spherical
 from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
@@ -33,11 +34,13 @@ def fitted(example_result, example):
 def test_any_values_get_the_bin_that_a_plain_search_finds(learned, new):
     bins = Bins.learn(np.array(learned, dtype=float))
     values = np.array([*learned, *new, *bins.edges, np.nan])
-    codes, beyond = np.empty(len(values), np.uint16), np.zeros(len(values))
-    bins.encode(values, codes, beyond)
+    codes, beyond, coder = np.empty(len(values), np.uint16), np.zeros(len(values)), Coder.of([bins])
+    coder.encode(values[None], codes[None], beyond)
     assert_array_equal(
         codes, np.where(np.isnan(values), bins.size - 1, np.searchsorted(bins.edges, values, "right"))
     )
+    filled = ~np.isnan(values)
+    assert_array_equal(coder.bins(np.array(0), values[filled]), [codes[filled], beyond[filled]])
     assert np.isfinite([bins.places, bins.widths, bins.blurs]).all()
     assert np.isfinite(beyond).all()
     assert not beyond[(values >= bins.edges[0]) & (values <= bins.edges[-1])].any()
@@ -177,10 +180,33 @@ def test_a_product_or_a_sum_is_recovered_despite_faults(combine, logged):
     assert_allclose(relation.weights, 1, atol=1e-4)
 
 
+def test_all_relations_at_once_give_what_each_formula_does(fitted):
+    scorer, values, coded = fitted
+    assert scorer.conditionals.relations
+    for relation, residuals in zip(scorer.conditionals.relations, coded.residuals, strict=True):
+        target, *terms = (
+            np.log(np.where(values[j] > 0, values[j], np.nan)) if logged else values[j]
+            for j, logged in zip([relation.target, *relation.terms], relation.logged, strict=True)
+        )
+        offsets = relation.offsets[coded.codes[relation.category] if relation.category >= 0 else 0]
+        assert_allclose(residuals, target - offsets - relation.weights @ terms, atol=1e-9)
+
+
+def test_the_forest_reads_each_cell_as_its_own_tree_does(fitted):
+    scorer, values, coded = fitted
+    trees, forest, subjects = scorer.conditionals.trees, coded.forest, scorer.conditionals.subjects
+    assert_array_equal(coded.nodes, [tree.branches.reached(coded.codes) for tree in trees])
+    own = np.array([tree.evidence[n, c] for tree, n, c in zip(trees, coded.nodes, coded.codes, strict=True)])
+    targets = np.arange(len(trees))
+    assert_array_equal(coded.evidence(targets[:, None], np.arange(values.shape[1])), own)
+    highest = forest.lookup(forest.evidence, targets).highest(coded.nodes, coded.codes, subjects, len(values))
+    assert_array_equal(highest, [own[subjects == j].max(axis=0, initial=0) for j in range(len(values))])
+
+
 def test_a_trees_gain_is_what_the_deepest_nodes_save_over_the_root(fitted):
     scorer, _, coded = fitted
     for tree, nodes, codes in zip(scorer.conditionals.trees, coded.nodes, coded.codes, strict=True):
-        assert tree.gain == pytest.approx(
+        assert tree.gain() == pytest.approx(
             (tree.surprise[0, codes] - tree.surprise[nodes, codes]).mean(), abs=1e-5
         )
 
@@ -191,9 +217,10 @@ def test_a_level_gap_is_the_widest_step_up_to_the_commonest_level_on_the_path(fi
         return np.diff(above).max(initial=0)
 
     for tree in (tree for tree in fitted[0].conditionals.trees if not len(tree.quantiles)):
+        gaps = tree.level_gaps()
         for node, code in np.ndindex(tree.counts.shape):
             expected = max(gap(tree.counts[each], code) for each in tree.branches.path(node))
-            assert tree.level_gaps[node, code] == pytest.approx(expected, abs=1e-5)
+            assert gaps[node, code] == pytest.approx(expected, abs=1e-5)
 
 
 def test_repairs_side_by_side_blame_as_they_do_one_at_a_time(example_result, example, monkeypatch):

@@ -21,10 +21,11 @@ from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.witnesses import cliffs
 from oddrow.checks.cells.witnesses.association import Association
 from oddrow.checks.cells.witnesses.dependencies import strengths
-from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness
-from oddrow.checks.cells.witnesses.nodes import apart_in_node
+from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness, finer
+from oddrow.checks.cells.witnesses.nodes import fill_apart
 from oddrow.checks.cells.witnesses.numbers import widest_before
 from oddrow.checks.cells.witnesses.spread import Spread, widest_gaps
+from oddrow.checks.cells.witnesses.tallies import Shelves
 from oddrow.detectors.auto.grid import Bins
 from training import boosting
 from training.examples import examples_of
@@ -87,7 +88,10 @@ def test_the_gap_before_a_cell_in_its_node():
     rows, codes = np.arange(grid.size - 1).repeat(counts[0, :-1]), np.arange(grid.size, dtype=np.uint16)
     low, median, high = np.quantile(rows, [0.15, 0.5, 0.85], method="inverted_cdf")
     spread = grid.places[high] - grid.places[low] + grid.blurs[median]
-    found = apart_in_node(counts, grid, np.zeros(grid.size, np.uint32), codes)
+    found, zeros = np.empty((3, grid.size)), np.zeros(grid.size, np.int64)
+    fill_apart(
+        counts[0], grid.places[None], grid.blurs[None], np.array([grid.size]), zeros, zeros, codes, found
+    )
     for code in set(range(grid.size - 1)) - {median}:
         path = sorted({code, *rows[(rows - median) * (code - rows) >= 0]}, reverse=bool(code < median))
         gaps = np.abs(np.diff(grid.places[path]))
@@ -95,6 +99,24 @@ def test_the_gap_before_a_cell_in_its_node():
         expected = 1 + gaps.max() / spread, max(beyond - 0.5, 0.5) / len(rows), 1 + gaps.sum() / spread
         assert_allclose(found[:, code], expected)
     assert np.isnan(found[:, -1]).all()
+
+
+def test_each_value_is_sought_among_its_own_owners_keys():
+    rng = np.random.default_rng(0)
+    keys = [np.unique(rng.integers(20, size=size)).astype(float) for size in (0, 1, 2, 7, 0, 30)]
+    shelves, (owners, wanted) = Shelves(keys), np.mgrid[: len(keys), -1:21].reshape(2, -1)
+    pairs = [(keys[owner], value) for owner, value in zip(owners, wanted, strict=True)]
+    below = [own.searchsorted(value, "right") for own, value in pairs]
+    assert (shelves.above(owners, wanted) - shelves.starts[owners]).tolist() == below
+    found = [value if value in own else np.nan for own, value in pairs]
+    assert_allclose(shelves.keys[shelves.find(owners, wanted)], found)
+
+
+def test_the_screen_for_decimals_agrees_with_their_count():
+    rng = np.random.default_rng(0)
+    values = np.r_[*(rng.lognormal(2, 3, 200).round(places) for places in range(-1, 9)), np.nan, 1e300]
+    usual = np.arange(6)
+    assert (finer(values[None], 0 * usual, usual) == (decimals(values) > usual[:, None])).all()
 
 
 def test_digits():

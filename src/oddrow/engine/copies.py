@@ -19,7 +19,7 @@ _FEWEST_ROWS = 2000
 
 class Copies(NamedTuple):
     originals: Ints
-    """One row of each set of equal ones."""
+    """The first row of each set of equal ones."""
     places: Ints
     """For each row, its own among the `originals`."""
 
@@ -34,13 +34,11 @@ class Copies(NamedTuple):
             return None
         hashed = row_hashes(hashes(dict(enumerate(columns)), with_spaces=True), rows)
         places = cast(Ints, Cells(pl.Series(hashed)).distinct().index).astype(np.int64)
-        if places.max() >= _MOST_DISTINCT * rows:
-            return None
-        originals = np.empty(places.max() + 1, np.int64)
-        originals[places] = np.arange(rows)
-        return cls(originals, places)
+        originals = np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
+        return cls(originals, places) if len(originals) <= _MOST_DISTINCT * rows else None
 
     def spread(self, found: Findings) -> Findings:
         """From findings of the originals, which are in the order of their rows, to those of all rows."""
-        rows, which = matches(found["row"], self.places)
-        return found.take(which).replace(row=rows)
+        rows = np.flatnonzero(np.isin(self.places, found["row"]))
+        copies, which = matches(found["row"], self.places[rows])
+        return found.take(which).replace(row=rows[copies])

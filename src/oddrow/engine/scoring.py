@@ -99,18 +99,15 @@ class BatchScorer:
     def score(self, cells: pa.RecordBatch, learned: Floats | None = None) -> Checked:
         """`learned` has the detector's scores, if they are known already."""
         parsed = self.plan.schema.parse(cells)
-        if (copies := Copies.among(parsed)) is None:
+        if learned is not None or (copies := Copies.among(parsed)) is None:
             return self.check(self._rows(parsed, learned))
-        few = self._rows(
-            parsed.take(copies.originals), None if learned is None else learned[copies.originals]
-        )
-        rows = self._rows(parsed, few.scores[copies.places] if learned is None else learned)
-        return self._checked(rows, copies.spread(self.find(few)))
+        few = self._rows(parsed.take(copies.originals))
+        return self._checked(self._rows(parsed, few.scores[copies.places]), copies.spread(self.find(few)))
 
     def rows(self, cells: pa.RecordBatch) -> Rows:
-        return self._rows(self.plan.schema.parse(cells), None)
+        return self._rows(self.plan.schema.parse(cells))
 
-    def _rows(self, parsed: Parsed, known: Floats | None) -> Rows:
+    def _rows(self, parsed: Parsed, known: Floats | None = None) -> Rows:
         plan = self.plan
         scores = plan.scorer.score(parsed.encoded) if known is None else known
         return Rows(
@@ -194,16 +191,18 @@ class BatchScorer:
         ]
         # The first line is all null, and serves every row that is not flagged.
         words = (
-            pl.concat([_NO_WORDS, _frame(said, _NO_WORDS)])[np.where(flags, np.cumsum(flags), 0)]
+            pl.concat([_NO_WORDS, _frame(said, _NO_WORDS)])[
+                np.where(flags, np.cumsum(flags), 0)
+            ].get_columns()
             if said
-            else _NO_WORDS.clear(len(flags))
+            else [column.new_from_index(0, len(flags)) for column in _NO_WORDS]
         )
         rows = pl.DataFrame(
             [
                 pl.Series("score", checked.scores),
                 pl.Series("p_value", self.plan.calibration.p_values(checked.scores)),
                 pl.Series("is_outlier", flags),
-                *words.get_columns(),
+                *words,
             ]
         )
         findings = [

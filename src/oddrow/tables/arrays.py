@@ -87,7 +87,9 @@ def conform(column: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def select(schema: pa.Schema, columns: Sequence[str] | None) -> pa.Schema:
-    return schema if columns is None else pa.schema([schema.field(name) for name in columns])
+    if columns is None or columns == schema.names:
+        return schema
+    return pa.schema([schema.field(name) for name in columns])
 
 
 def assemble(columns: Sequence[pa.Array], schema: pa.Schema, rows: int) -> pa.RecordBatch:

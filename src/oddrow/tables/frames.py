@@ -26,10 +26,12 @@ class FrameTable(Table):
         self._spans = [(span, size(span.start, span.stop)) for span in spans]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
-        schema = arrays.select(self.schema, columns)
-        table, total = self._table.select(schema.names), self._table.num_rows
+        schema, total = arrays.select(self.schema, columns), self._table.num_rows
         for span, size in self._spans:
-            cells = self._whole.select(schema.names) if len(self._spans) == 1 else _batch(table[span], schema)
+            if len(self._spans) > 1:
+                cells = _batch(self._table.select(schema.names)[span], schema)
+            else:
+                cells = self._whole if schema is self.schema else self._whole.select(schema.names)
             yield Batch(cells, progress=span.stop / total, nbytes=size)
 
     @cached_property

@@ -53,7 +53,7 @@ def nbytes(cells: pa.RecordBatch | pa.Table) -> int:
 
 def _nbytes(column: pa.Array) -> int:
     if pa.types.is_primitive(column.type):
-        return int(column.nbytes)
+        return 0 if pa.types.is_null(column.type) else int(len(column) * column.type.bit_width // 8)
     # pyarrow counts the whole dictionary of a slice, and in version 21 cannot measure views.
     if pa.types.is_dictionary(column.type):
         return len(column) * _nbytes(column.dictionary) // max(len(column.dictionary), 1)

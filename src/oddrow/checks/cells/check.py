@@ -17,6 +17,7 @@ from oddrow.checks.cells.screening import idle_screens, suspects
 from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.checks.cells.witnesses.context import SUSPECT, WIDEST, evidence_by_column, width_penalty
+from oddrow.checks.cells.witnesses.spread import spreads_of
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
@@ -60,7 +61,9 @@ class Slips(Check, frozen=True):
         if not isinstance(sample.scorer, AutoScorer):
             return None
         scene = _scene(sample)
-        scene.shared(evidence_by_column)  # Or each thread would work it out.
+        # Several witnesses need these, and each one's thread would work them out.
+        scene.shared(evidence_by_column)
+        spreads_of(scene)
         witnesses, judges = for_each(lambda kind: kind.learn(scene), get_args(AnyWitness)), trained()
         if len(scene) > (most := min(ROWS_FOR_RATES, _CELLS_FOR_RATES // len(scene.schema.columns) + 1)):
             scene = scene.take(np.arange(most) * len(scene) // most)

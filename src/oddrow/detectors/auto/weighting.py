@@ -1,6 +1,6 @@
 """From a row's views to its rank: each is standardised, and they are weighted, summed and squeezed."""
 
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
 
 import msgspec
@@ -62,10 +62,9 @@ class Weighting(msgspec.Struct, frozen=True, eq=False):
         return np.asarray(self.knee * np.arcsinh(scores / self.knee))
 
     def rank(self, views: Floats) -> Floats:
-        total = np.zeros(views.shape[1])
-        for view, below, above in zip(self.standardised(views), self.below, self.above, strict=True):
-            total += np.where(view < 0, below, above) * view
-        return squeezed(total, self.midpoint, self.width)
+        scores = self.standardised(views)
+        weighted = np.where(scores < 0, self.below[:, None], self.above[:, None]) * scores
+        return squeezed(reduce(np.add, weighted), self.midpoint, self.width)
 
 
 def squeezed(total: Floats, midpoint: float, width: float) -> Floats:

@@ -9,13 +9,22 @@ import pyarrow.parquet as pq
 from oddrow.tables import arrays
 from oddrow.tables.writers.spelling import as_text
 
+_CELLS_AT_A_TIME = 8192
+"""Of a column. Writing takes a sixth longer with pyarrow's 1,024."""
+
 
 class ParquetOutput:
     def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
         self._schema = pa.schema(
             [(field.name, field.type if _storable(field.type) else pa.string()) for field in schema]
         )
-        self._writer = pq.ParquetWriter(stream, self._schema, store_schema=False, write_statistics=False)
+        self._writer = pq.ParquetWriter(
+            stream,
+            self._schema,
+            store_schema=False,
+            write_statistics=False,
+            write_batch_size=_CELLS_AT_A_TIME,
+        )
         # Dictionaries are written as they are, which is quick, but text must read back as text.
         declared = pa.schema(
             [

@@ -13,7 +13,7 @@ from oddrow.checks.cells.witnesses.association import Association
 from oddrow.checks.cells.witnesses.base import ALL, Testimony, Witness
 from oddrow.checks.cells.witnesses.context import SUSPECT, evidence_by_column
 from oddrow.checks.cells.witnesses.digits import filler_likeness
-from oddrow.checks.cells.witnesses.spread import spread_of
+from oddrow.checks.cells.witnesses.spread import spreads_of
 from oddrow.checks.cells.witnesses.tallies import Shelves, Tally
 from oddrow.columns.base import Measure
 from oddrow.columns.category import Category
@@ -51,9 +51,8 @@ class Companions(Witness, frozen=True):
     def learn(cls, sample: Scene) -> Self:
         columns = sample.schema.by_name
         rows = np.arange(0, len(sample), -(-len(sample) * len(columns) // _SEARCHED_CELLS))
-        spreads = {c.name: sample.shared(spread_of, c.name) for c in columns if is_quantity(c)}
         learned = cls(
-            bulks={name: spread.bulk for name, spread in spreads.items() if spread},
+            bulks={name: spread.bulk for name, spread in spreads_of(sample).items()},
             forms={
                 c.name: Tally.of(sample.forms_at(c, rows)[RUNS], _FORMS).keys
                 for c in columns

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,12 +22,11 @@ from oddrow.checks.cells.witnesses.spread import (
     SHIFT,
     SLOPE,
     Spread,
-    spread_of,
+    spreads_of,
 )
 from oddrow.checks.cells.witnesses.tallies import Shelves, Tallies
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
-from oddrow.core.threads import for_each
 from oddrow.detectors.compiled import kernel
 
 _MARKS = [int(np.abs(SHARES - share).argmin()) for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)]
@@ -73,9 +72,7 @@ class Numbers(Witness, frozen=True):
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        names = [column.name for column in sample.schema.by_name if is_quantity(column)]
-        spreads = dict(zip(names, for_each(partial(sample.shared, spread_of), names), strict=True))
-        return cls(columns={name: spread for name, spread in spreads.items() if spread})
+        return cls(columns=spreads_of(sample))
 
     def validate(self, schema: Schema) -> None:
         if not all(name in schema.kinds and is_quantity(schema[name]) for name in self.columns):
@@ -94,12 +91,12 @@ class Numbers(Witness, frozen=True):
     @cached_property
     def _shelves(self) -> tuple[Shelves, Tallies, Floats]:
         """The quantiles, the repeated values, and the spikes of those."""
-        spreads = self.columns.values()
-        repeated = Tallies([spread.repeated for spread in spreads])
+        own = self.columns.values()
+        repeated = Tallies([spread.repeated for spread in own])
         return (
-            Shelves([s.quantiles for s in spreads]),
+            Shelves([s.quantiles for s in own]),
             repeated,
-            repeated.beside((s.spikes for s in spreads), 0),
+            repeated.beside((s.spikes for s in own), 0),
         )
 
     def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:

@@ -1,17 +1,18 @@
 """How the numbers or instants of one column are spread: their quantiles, gaps and digits."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 import numpy as np
 
-from oddrow.checks.cells.scene import Scene
+from oddrow.checks.cells.scene import Scene, is_quantity
 from oddrow.checks.cells.witnesses.base import RARE
 from oddrow.checks.cells.witnesses.digits import MOST_ZEROS, RESOLUTIONS, decimals, filler_likeness
 from oddrow.checks.cells.witnesses.tallies import Tally
 from oddrow.columns.datetime import Datetime
 from oddrow.core.arrays import Bools, Floats, Ints
+from oddrow.core.threads import for_each
 from oddrow.detectors.scales import distinct_of_sorted
 
 HUGE = 1e150
@@ -190,7 +191,14 @@ class Spread(msgspec.Struct, frozen=True, dict=True, eq=False):
         return max(int(common.max(initial=0)) - MOST_ZEROS, 0)
 
 
-def spread_of(sample: Scene, name: str) -> Spread | None:
+def spreads_of(sample: Scene) -> dict[str, Spread]:
+    """Of each column of numbers or instants that has any."""
+    names = [column.name for column in sample.schema.by_name if is_quantity(column)]
+    found = for_each(partial(sample.shared, _spread), names)
+    return {name: spread for name, spread in zip(names, found, strict=True) if spread}
+
+
+def _spread(sample: Scene, name: str) -> Spread | None:
     values, rows, _ = sample.distinct(sample.schema[name])
     filled = values.repeat(rows * ~np.isnan(values))
     return Spread.of(filled, isinstance(sample.schema[name], Datetime)) if len(filled) else None
