@@ -14,7 +14,7 @@ import polars as pl
 from oddrow.checks.cells.judge import packed
 from training import judges
 from training.examples import Examples, examples_of
-from training.spoiling import EXACT_TABLES, LOOSE_TABLES
+from training.spoiling import INVENTED
 
 
 def gathered(folder: Path, seed: int) -> list[Examples]:
@@ -22,7 +22,7 @@ def gathered(folder: Path, seed: int) -> list[Examples]:
     paths = [folder / "everyday" / f"{name}.csv.gz" for name in names]
     os.environ |= {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # The workers take a core each.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as workers:
-        tables = workers.map(partial(examples_of, seed=seed), [*paths, *range(EXACT_TABLES + LOOSE_TABLES)])
+        tables = workers.map(partial(examples_of, seed=seed), [*paths, *INVENTED])
         return sorted(chain.from_iterable(tables), key=lambda each: each.table)
 
 

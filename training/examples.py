@@ -16,7 +16,7 @@ from oddrow.checks.cells.witnesses import AnyWitness
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.cells import Cells
 from training.slips import FILLERS
-from training.spoiling import Spoiled, spoiled
+from training.spoiling import Invented, Spoiled, spoiled
 
 _MOST_REPAIRS = 12
 """Of one table, so that a habit does not outweigh the other slips."""
@@ -28,6 +28,7 @@ class Examples:
     """Of one table in one setting."""
 
     table: str
+    simulated: bool
     setting: str
     rows: int
     width: int
@@ -40,12 +41,8 @@ class Examples:
     right: np.ndarray | None = None
     """Whether each candidate of `trials` is the true value."""
 
-    @property
-    def simulated(self) -> bool:
-        return self.table.startswith("simulated")
 
-
-def examples_of(source: Path | int, seed: int) -> list[Examples]:
+def examples_of(source: Path | Invented, seed: int) -> list[Examples]:
     return [examined(each, seed) for each in spoiled(source, seed)]
 
 
@@ -62,7 +59,14 @@ def examined(table: Spoiled, seed: int) -> Examples:
     ]
     is_slip = np.array([truth is not None for truth in truths], dtype=bool)
     examples = Examples(
-        table.table, table.setting, len(scene), len(scene.schema.columns), cells, is_slip, history
+        table.table,
+        table.simulated,
+        table.setting,
+        len(scene),
+        len(scene.schema.columns),
+        cells,
+        is_slip,
+        history,
     )
     if not is_slip.any():
         return examples

@@ -24,14 +24,16 @@ from training.slips import Place, Slip
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
+Truth = dict[tuple[int, str], tuple[str, str]]
+"""For each row and column with a slip: the true cell, and the slip's name."""
+
 
 @dataclass
 class Planter:
     cells: dict[str, list[str]]
     schema: Schema
     rng: Generator
-    truth: dict[tuple[int, str], tuple[str, str]] = field(default_factory=dict)
-    """For each row and column with a slip: the true cell, and the slip's name."""
+    truth: Truth = field(default_factory=dict)
     _values: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from oddrow.core.errors import OddrowError
 from oddrow.detectors.auto.estimating import learn_conditionals
 from oddrow.settings import Settings
 from oddrow.tables import open_table
-from training.planting import Planter
+from training.planting import Planter, Truth
 from training.simulated import Simulation
 from training.slips import CONTRADICTIONS, STRANGERS, TYPING
 
@@ -36,35 +37,42 @@ SIMULATED = (
 A habit is one example however many rows it has, so "habits" gives most columns one each."""
 LOOSE = ("untouched", "scattered", "habit")
 """Of the simulated tables whose rules have true exceptions."""
-EXACT_TABLES, LOOSE_TABLES = 240, 40
-"""That are simulated. There are about as many real ones, and as many long real ones."""
 WHOLE = 3
 """The first settings take all of a table. The others take parts, so that it is not learned by heart."""
 _USUAL_ROWS, _LONG_ROWS = 3000, 50_000
 
 
+class Invented(NamedTuple):
+    """A table to simulate."""
+
+    number: int
+    loose: bool
+
+
+INVENTED = [Invented(number, loose) for number, loose in enumerate([False] * 240 + [True] * 40)]
+"""There are about as many real tables as exact ones, and as many long real tables as loose ones."""
+
+
 @dataclass(frozen=True)
 class Spoiled:
     table: str
+    simulated: bool
     setting: str
     history: Scene
     """The rows that were learned from."""
     scene: Scene
     """The rows to judge."""
-    truth: dict[tuple[int, str], tuple[str, str]]
-    """For each row and column with a slip: the true cell, and the slip's name."""
+    truth: Truth
 
 
-def spoiled(source: Path | int, seed: int) -> Iterator[Spoiled]:
-    """From a table's file, or from the simulated table with this number."""
+def spoiled(source: Path | Invented, seed: int) -> Iterator[Spoiled]:
     if isinstance(source, Path):
         name = source.name.removesuffix(".csv.gz")
         batches = [pl.DataFrame(batch.cells).cast(pl.String) for batch in open_table(source).batches()]
         table, settings = pl.concat(batches).fill_null(""), list(REAL)
     else:
-        name, loose = f"simulated_{source}", source >= EXACT_TABLES
-        table = Simulation(np.random.default_rng([seed, source]), loose).table()
-        settings = list(LOOSE if loose else SIMULATED)
+        name, settings = f"simulated_{source.number}", list(LOOSE if source.loose else SIMULATED)
+        table = Simulation(np.random.default_rng([seed, source.number]), source.loose).table()
     kinds = inference.infer(BatchCells(_batch(table.head(_LONG_ROWS))), len(table), Settings())
     for place, setting in enumerate(settings):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode()), place])
@@ -73,8 +81,8 @@ def spoiled(source: Path | int, seed: int) -> Iterator[Spoiled]:
             part.to_dict(as_series=False), Schema(tuple(map(kinds.__getitem__, part.columns))), rng
         )
         with suppress(OddrowError):  # A slip can leave a small table's notation open.
-            if found := _modelled(name, planter, setting, rng):
-                yield found
+            if found := _modelled(planter, setting, rng):
+                yield Spoiled(name, isinstance(source, Invented), setting, *found)
 
 
 def _batch(frame: pl.DataFrame) -> pa.RecordBatch:
@@ -126,7 +134,7 @@ def _plant(planter: Planter, setting: str, rows: np.ndarray) -> None:
         planter.scatter(share(0.01, 0.05) if setting == "small" else share(0.001, 0.03), rows)
 
 
-def _modelled(name: str, planter: Planter, setting: str, rng: Generator) -> Spoiled | None:
+def _modelled(planter: Planter, setting: str, rng: Generator) -> tuple[Scene, Scene, Truth] | None:
     is_new = setting == "new rows" or (setting == "strangers" and rng.random() < 0.5)
     # New rows are the table's last ones or random ones, and their history has no planted slips.
     order = np.arange(len(planter)) if rng.random() < 0.5 else rng.permutation(len(planter))
@@ -147,4 +155,4 @@ def _modelled(name: str, planter: Planter, setting: str, rng: Generator) -> Spoi
         scene = Scene(schema, history.conditionals, schema.parse(_batch(table[judged])))
     places = {row: place for place, row in enumerate(judged.tolist())}
     truth = {(places[row], column): each for (row, column), each in planter.truth.items() if row in places}
-    return Spoiled(name, setting, history, scene, truth)
+    return history, scene, truth

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import oddrow
 from benchmarks.speed import tables
 from benchmarks.speed.commands import Figures
-from benchmarks.speed.rounds import Rounds
+from benchmarks.speed.rounds import ROUNDS, Rounds
 
 Score = Callable[[pd.DataFrame], object]
 
@@ -37,14 +37,18 @@ def _forests(train: pd.DataFrame) -> dict[str, Score]:
     }
 
 
-def _timed(scores: dict[str, Score], frames: list[pd.DataFrame], share: float = 0.5) -> Rounds:
-    """A round's time is the one that this share of the frames stay within."""
+def _timed(scores: dict[str, Score], frames: list[pd.DataFrame], shares: list[float]) -> list[Rounds]:
+    """For each share, a round's time is the one that this share of the frames stay within."""
 
-    def seconds(score: Score) -> float:
-        return float(np.quantile([timeit(partial(score, frame), number=1) for frame in frames], share))
+    def seconds(score: Score) -> list[float]:
+        return np.quantile([timeit(partial(score, frame), number=1) for frame in frames], shares).tolist()
 
     with threadpool_limits(1):
-        return Rounds.of({name: partial(seconds, score) for name, score in scores.items()})
+        rounds = [{name: seconds(score) for name, score in scores.items()} for _ in range(ROUNDS)]
+    return [
+        Rounds({name: [each[name][place] for each in rounds] for name in scores})
+        for place in range(len(shares))
+    ]
 
 
 def _line(label: str, seconds: Rounds, unit: float) -> dict[str, object]:
@@ -68,10 +72,10 @@ def frames(folder: Path, scratch: Path) -> Figures:
         train = table[:100_000]
         scores = {method: partial(oddrow.fit(train, method=method).score, threads=1) for method in _METHODS}
         scores |= _forests(train)
-        lines.append(_line(label, _timed(scores, [table]), 1e-6 * rows))
+        lines.append(_line(label, *_timed(scores, [table], [0.5]), 1e-6 * rows))
         # A row with a doubtful cell takes longer, so no one row would do.
         last = [table[row : row + 1] for row in range(rows - _LONE_ROWS, rows)]
-        for name, share in {"median": 0.5, "slowest tenth": 0.9}.items():
-            latencies.append(_line(f"{label}, {name}", _timed(scores, last, share), 1e-3))
+        for name, seconds in zip(("median", "slowest tenth"), _timed(scores, last, [0.5, 0.9]), strict=True):
+            latencies.append(_line(f"{label}, {name}", seconds, 1e-3))
     yield "Microseconds for each row of a frame, on one thread", pl.DataFrame(lines)
     yield "Milliseconds to score one row", pl.DataFrame(latencies)

@@ -68,7 +68,7 @@ def test_a_foreign_sized_amount_is_blamed_with_the_local_range(finding):
     assert found["column"] == "amount"
     low, high = map(
         float,
-        re.match(r"amount is 5000\b.*; usually (\S+) to (\S+) where country is US", found["reason"]).groups(),
+        re.match(r"amount is 5000; usually (\S+) to (\S+) where country is US", found["reason"]).groups(),
     )
     assert 15 < low < 22
     assert 120 < high < 150

@@ -13,7 +13,7 @@ _REASON = re.compile(
     r".+?; (?:(?P<range>usually|the middle half is) (?:from )?(?P<low>\S+)(?: to (?P<high>\S+))?"
     r"|(?P<level>.+?) in (?P<share>[\d.]+)% of rows)"
     r"(?: given (?P<given>.+?))?(?: where (?P<where>.+))? \((?P<rows>[\d,]+) rows\)"
-    r"(?:, of which (?P<alike>\w+) ha\w+ this value)?"
+    r"(?:, and this value in (?:only )?(?P<alike>[\w,]+) of them)?"
 )
 
 
@@ -52,7 +52,7 @@ def test_quoted_figures_can_be_recomputed_from_the_table(design):
         assert len(peers) == number(said["rows"]), reason
         assert len(table[row].filter(*conditions)) == 1, reason
         if said["alike"]:
-            assert (peers == table[name][row]).sum() == int(said["alike"]), reason
+            assert (peers == table[name][row]).sum() == number(said["alike"]), reason
         if said["level"]:
             share = (
                 100

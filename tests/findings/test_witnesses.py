@@ -20,11 +20,11 @@ from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.witnesses import cliffs
 from oddrow.checks.cells.witnesses.association import Association
-from oddrow.checks.cells.witnesses.dependencies import strengths
 from oddrow.checks.cells.witnesses.digits import decimals, filler_likeness, finer
 from oddrow.checks.cells.witnesses.nodes import fill_apart
 from oddrow.checks.cells.witnesses.numbers import widest_before
 from oddrow.checks.cells.witnesses.spread import Spread, widest_gaps
+from oddrow.checks.cells.witnesses.strengths import strengths
 from oddrow.checks.cells.witnesses.tallies import Shelves
 from oddrow.detectors.auto.grid import Bins
 from training import boosting
@@ -53,9 +53,9 @@ def test_the_strength_of_a_dependency_is_lambda_with_a_row_of_each_group_left_ou
         len(group) - 1 for group in groups
     )
     guessed = max(Counter(np.concatenate(groups)).values()) / sum(map(len, groups))
-    assert strengths(np.array([determinant, target]))[0][0, 1] == pytest.approx(
-        (agreeing - guessed) / (1 - guessed)
-    )
+    expected, codes = (agreeing - guessed) / (1 - guessed), np.array([determinant, target])
+    assert strengths(codes, expected)[0][0, 1] == pytest.approx(expected)
+    assert strengths(codes, 0.99)[0][0, 1] == 0
 
 
 def test_a_gap_measures_the_same_whether_or_not_the_value_beyond_it_was_learned():

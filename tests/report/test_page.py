@@ -288,7 +288,7 @@ def test_a_figure_counts_the_rows_with_the_value_as_its_reason_does(opened, paym
     for text, own in page.locator("td figure:has(.bars .own)").evaluate_all(
         "all => all.map(each => ['.reason', '.own > :last-child'].map(s => each.querySelector(s).innerText))"
     ):
-        if said := re.search(r"of which (none|\d) ha", text):
+        if said := re.search(r"this value in (?:only )?(none|\d) of", text):
             assert own.split()[0] == said[1].replace("none", "0")
             checked += 1
     assert checked

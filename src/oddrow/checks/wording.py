@@ -189,7 +189,7 @@ class Wording:
         words = f"{usual} in {percent(rows, peers.rows)} of rows {self._scope(peers, row)}"
         mixed = 100 * rows < _NEARLY_ALL * peers.rows
         if peers.alike is not None and mixed and 100 * peers.alike <= _RARE * peers.rows:
-            words += f", of which {peers.alike or 'none'} {'have' if peers.alike > 1 else 'has'} this value"
+            words += f", and this value in {f'only {peers.alike:,}' if peers.alike else 'none'} of them"
         return usual, words
 
     def _value(self, feature: int, value: float) -> str:

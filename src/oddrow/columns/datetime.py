@@ -201,9 +201,7 @@ class Datetime(Measure, frozen=True, kw_only=True):
         return time + " UTC" * self.utc
 
     def write(self, value: float, like: str) -> str:
-        """Like the column's example, if `like` is no date."""
-        own, usual = self.parse(Cells(pl.Series([like, self.example])))
-        like, days = (self.example, usual) if np.isnan(own) else (like, own)
+        [days] = self.parse(Cells(pl.Series([like])))
         return rewritten(value, like, self.order, days) or spell_instant(value)
 
     def too(self, part: int, high: bool) -> Cause:

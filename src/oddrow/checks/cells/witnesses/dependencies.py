@@ -9,6 +9,7 @@ import numpy as np
 
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
 from oddrow.checks.cells.witnesses.base import ALL, Screens, Testimony, Witness, heard, log_share
+from oddrow.checks.cells.witnesses.strengths import strengths
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
@@ -21,8 +22,6 @@ _SEARCHED_CELLS, _FEWEST_SEARCHED = 30_000_000, 1000
 """All pairs of columns are tried, so the rows fall with the square of the width, down to so many."""
 _MOST_GROUPS, _DETERMINANTS = 10_000, 2
 """Of one determinant, and of one target. They bound the model's size."""
-_FEWEST_VOTES = 10
-"""With fewer rows in groups, columns agree by chance."""
 _MOST_DISTINCT = 0.8
 """A column with more distinct values for each row has too few groups to take part."""
 _STRENGTH_POWER = 4
@@ -78,7 +77,9 @@ class Dependencies(Witness, frozen=True):
         if len(columns) < 2:
             return cls(groups={}, found=[])
         rows = max(_FEWEST_SEARCHED, _SEARCHED_CELLS // len(columns) ** 2)
-        strength, covered = strengths(np.array([each[:: -(-len(sample) // rows)] for each in codes]))
+        strength, covered = strengths(
+            np.array([each[:: -(-len(sample) // rows)] for each in codes]), _WEAKEST
+        )
         merit = np.where(strength >= _WEAKEST, strength**_STRENGTH_POWER * covered, 0)
         np.fill_diagonal(merit, 0)
         pairs = [
@@ -279,44 +280,3 @@ def _counted(sample: Scene, groups: Groups, target: Column, codes: Ints, strengt
     return Dependency(
         groups.name, target.name, usual, agreeing, float(strength), float(exceptions), float(clumping)
     )
-
-
-def strengths(codes: Ints) -> tuple[Floats, Floats]:
-    """Goodman and Kruskal's lambda for each determinant and target, with one row of each group left out,
-    and the share of rows that are in a group. `codes` has shape (columns, rows)."""
-    agreeing, guessed = np.zeros((2, len(codes), len(codes)), np.int64)
-    (grouped, others), counts = np.zeros((2, len(codes), 1)), np.zeros((2, codes.max() + 1), np.int64)
-    for d, own in enumerate(codes):
-        sizes = np.bincount(own)
-        order = np.argsort(own, kind="stable")
-        order, sizes = order[sizes[own[order]] > 1], sizes[sizes > 1]
-        grouped[d], others[d] = len(order), len(order) - len(sizes)
-        _count_votes(codes, order, sizes, counts, agreeing[d], guessed[d])
-    chance = guessed / np.maximum(grouped, 1)
-    known = (others >= _FEWEST_VOTES) & (chance < 1)
-    with np.errstate(all="ignore"):
-        return np.where(known, (agreeing / others - chance) / (1 - chance), 0), known * others / codes.shape[
-            1
-        ]
-
-
-@kernel
-def _count_votes(codes: Ints, order: Ints, sizes: Ints, counts: Ints, agreeing: Ints, guessed: Ints) -> None:
-    """Adds for each target the rows that agree with one of their group's commonest value, and those of the
-    value that is commonest in all. `order` lists the groups' rows. `counts` is zero before and after."""
-    for t in range(len(codes)):
-        start = 0
-        for size in sizes:
-            most = 0
-            for at in range(start, start + size):
-                code = codes[t, order[at]]
-                counts[0, code] += 1
-                counts[1, code] += 1
-                most += counts[0, code] > most
-                guessed[t] += counts[1, code] > guessed[t]
-            for at in range(start, start + size):
-                counts[0, codes[t, order[at]]] = 0
-            agreeing[t] += most - 1
-            start += size
-        for row in order:
-            counts[1, codes[t, row]] = 0

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from oddrow.checks.cells.scene import Scene, Selection, is_quantity
 from oddrow.checks.cells.witnesses.base import ALL, RARE, Screens, Testimony, Witness, heard, log_share
 from oddrow.checks.cells.witnesses.digits import MOST_DECIMALS, MOST_ZEROS, decimals, filler_likeness, finer
+from oddrow.checks.cells.witnesses.ranges import Ranges
 from oddrow.checks.cells.witnesses.spread import (
     BEYOND,
     DISTINCT,
@@ -27,7 +28,6 @@ from oddrow.checks.cells.witnesses.spread import (
 from oddrow.checks.cells.witnesses.tallies import Shelves, Tallies
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Bools, Floats, Ints
-from oddrow.detectors.compiled import kernel
 
 _MARKS = [int(np.abs(SHARES - share).argmin()) for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)]
 _MEDIAN = 3
@@ -45,26 +45,6 @@ class Spreads(NamedTuple):
     decimals: Floats
     quantiles: Floats
     gaps: Floats
-
-
-class _Ranges(NamedTuple):
-    """Screens that a value passes if it lies in a range, ends included."""
-
-    features: Ints
-    ends: Floats
-    """Shape (screens, 2)."""
-    names: list[str]
-
-    @classmethod
-    def of(cls, screens: list[tuple[int, float, float, str]]) -> Self:
-        ends = np.array([each[1:3] for each in screens], np.float64).reshape(-1, 2)
-        return cls(np.array([each[0] for each in screens], np.int64), ends, [each[3] for each in screens])
-
-    def screens(self, scene: Scene, which: list[int] | slice, names: list[str]) -> Screens:
-        features = self.features[which]
-        passed = np.empty((len(features), len(scene)), bool)
-        _within(scene.parsed.encoded.values, features, self.ends[which], passed)
-        return Screens(scene.schema.owners[features], passed, names)
 
 
 class Numbers(Witness, frozen=True):
@@ -108,7 +88,7 @@ class Numbers(Witness, frozen=True):
         passed = finer(scene.parsed.encoded.values, features[live], usual[live])
         yield Screens(scene.schema.owners[features[live]], passed, names)
 
-    def _ranges(self, scene: Scene) -> tuple[_Ranges, _Ranges]:
+    def _ranges(self, scene: Scene) -> tuple[Ranges, Ranges]:
         named, unnamed = [], []
         for name, spread in self.columns.items():
             feature, (low, high) = scene.feature(scene.schema[name]), spread.bulk
@@ -119,7 +99,7 @@ class Numbers(Witness, frozen=True):
             if spread.signs[0] <= RARE * spread.rows:
                 unnamed.append((feature, -math.inf, math.nextafter(0, -1), ""))
             unnamed += [(feature, filler, filler, "") for filler in spread.fillers]
-        return _Ranges.of(named), _Ranges.of(unnamed)
+        return Ranges.of(named), Ranges.of(unnamed)
 
     def _rounded(self, scene: Scene) -> tuple[Ints, Ints, list[str]]:
         """The features whose values have few decimals, how many, and the names of their screens."""
@@ -234,11 +214,3 @@ def _digits(spreads: Spreads, places: Ints, values: Floats) -> dict[str, ArrayLi
         # A power of ten moves the last digit as far as the first.
         "shift unmatched": np.abs(orders - lost),
     }
-
-
-@kernel
-def _within(values: Floats, features: Ints, ends: Floats, passed: Bools) -> None:
-    for screen in range(len(features)):
-        given, own, low, high = values[features[screen]], passed[screen], ends[screen, 0], ends[screen, 1]
-        for i in range(len(own)):
-            own[i] = (given[i] >= low) & (given[i] <= high)

@@ -54,6 +54,8 @@ def widest_gaps(values: Floats, counts: Ints, rows: int) -> Floats:
     oddness = (spacings / np.where(usual > 0, usual, spacings / _WIDE + 1e-300))[:-1]
     kept = np.full(GAPS, len(values) - 1)
     outer = np.flatnonzero(beyond[:-1] <= _FARTHEST_IN * rows)
+    if len(outer) > GAPS:  # A stable sort of them all is slow.
+        outer = outer[~(oddness[outer] < -np.partition(-oddness[outer], GAPS)[GAPS])]
     kept[: min(len(outer), GAPS - 1)] = np.sort(outer[np.argsort(-oddness[outer], kind="stable")[: GAPS - 1]])
     inner, distinct = values[kept], np.maximum(len(values) - 1 - kept, 1)
     # Where nothing lies further in, as in a constant column, there is only the gap itself to go by.
