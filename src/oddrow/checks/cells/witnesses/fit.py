@@ -44,8 +44,8 @@ class Census(msgspec.Struct, frozen=True, eq=False):
             written = sample.forms_at(column, np.flatnonzero(~blank))
             counts = np.unique(written[FINGERPRINT], return_counts=True)[1]
         else:
-            values, counts, _ = sample.distinct(column)
-            counts = counts[~np.isnan(values)]
+            counts = np.bincount(sample.distinct(column)[2][~blank & ~np.isnan(sample.values(column))])
+            counts = counts[counts > 0]
         return cls(
             len(sample),
             int(blank.sum()),
