@@ -34,7 +34,7 @@ def fitted(example_result, example):
 def test_any_values_get_the_bin_that_a_plain_search_finds(learned, new):
     bins = Bins.learn(np.array(learned, dtype=float))
     values = np.array([*learned, *new, *bins.edges, np.nan])
-    codes, beyond, coder = np.empty(len(values), np.uint16), np.zeros(len(values)), Coder.of([bins])
+    codes, beyond, coder = np.zeros(len(values), np.uint16), np.zeros(len(values)), Coder.of([bins])
     coder.encode(values[None], codes[None], beyond)
     assert_array_equal(
         codes, np.where(np.isnan(values), bins.size - 1, np.searchsorted(bins.edges, values, "right"))

@@ -17,7 +17,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-_compiled = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+_compiled = partial(
+    numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True, _nrt=False
+)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

@@ -9,9 +9,6 @@ from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.detectors.auto.grid import SEARCHED, Bins, Codes, Grid
 from oddrow.detectors.compiled import kernel, part
 
-_BLOCK = 1024
-"""Values that are searched side by side. They stay in the processor's first cache."""
-
 
 class Coder(NamedTuple):
     edges: Floats
@@ -28,7 +25,7 @@ class Coder(NamedTuple):
         return np.asarray(self.edges[:, 0] < np.inf)
 
     def encode(self, values: Floats, codes: Codes, beyond: Floats) -> None:
-        """Fills `codes`, and adds to each row's `beyond` the log distances of its values past the bins."""
+        """Fills `codes`, which are 0, and adds to `beyond` each row's log distances past the bins."""
         _encode(np.ascontiguousarray(values), self.edges, self.last, codes, beyond)
 
     def bins(self, targets: Ints, values: Floats) -> tuple[Ints, Floats]:
@@ -52,27 +49,19 @@ def padded(grids: list[Grid], field: str) -> Floats:
 @kernel
 def _encode(values: Floats, edges: Floats, last: Ints, codes: Codes, beyond: Floats) -> None:
     for target in range(len(last)):
-        own, top = edges[target], last[target]
-        for start in range(0, values.shape[1], _BLOCK):
-            cells, out = values[target, start : start + _BLOCK], codes[target, start : start + _BLOCK]
-            if own[0] == math.inf:
-                for i in range(len(cells)):
-                    out[i] = top + 1 if math.isnan(cells[i]) else int(min(cells[i], top))
-                continue
+        own, top, cells, out = edges[target], last[target], values[target], codes[target]
+        binned, low, high = own[0] < math.inf, own[0], own[top - 1]
+        # One step of a binary search at a time for all the values, so that their look-ups overlap.
+        step = SEARCHED // 2 * binned
+        while step:
             for i in range(len(cells)):
-                out[i] = 0
-            # One step of a binary search at a time for all the values, so that their look-ups overlap.
-            step = SEARCHED // 2
-            while step:
-                for i in range(len(cells)):
-                    out[i] += step * (cells[i] >= own[np.uint32(out[i] + step - 1)])
-                step //= 2
-            low, high = own[0], own[top - 1]
-            for i in range(len(cells)):
-                out[i] = top + 1 if math.isnan(cells[i]) else min(out[i], top)
-            for i in range(len(cells)):
-                if cells[i] < low or cells[i] > high:
-                    beyond[start + i] += _past(cells[i], low, high)
+                out[i] += step * (cells[i] >= own[np.uint32(out[i] + step - 1)])
+            step //= 2
+        for i in range(len(cells)):
+            code = out[i] if binned else cells[i]
+            out[i] = top + 1 if math.isnan(cells[i]) else code if code < top else top
+            if binned and (cells[i] < low or cells[i] > high):
+                beyond[i] += _past(cells[i], low, high)
 
 
 @kernel
@@ -81,11 +70,11 @@ def _find(values: Floats, targets: Ints, edges: Floats, last: Ints, codes: Ints,
         own, top, code, step = edges[targets[i]], last[targets[i]], 0, SEARCHED // 2
         while step:
             code, step = code + step * (values[i] >= own[np.uint32(code + step - 1)]), step // 2
-        codes[i], low, high = min(code, top), own[0], own[top - 1]
+        codes[i], low, high = code if code < top else top, own[0], own[top - 1]
         beyond[i] = _past(values[i], low, high) if values[i] < low or values[i] > high else 0.0
 
 
 @part
 def _past(value: float, low: float, high: float) -> float:
-    span, past = high / 2 - low / 2, max(low / 2 - value / 2, value / 2 - high / 2)
+    span, past = high / 2 - low / 2, low / 2 - value / 2 if value < low else value / 2 - high / 2
     return math.log(past / 2 + span / 2) - math.log(span / 2)

@@ -180,7 +180,7 @@ class Conditionals(msgspec.Struct, frozen=True, dict=True, eq=False):
 
     def _code(self, rows: Encoded) -> Coded:
         values, moved = rows.values, {feature: ahead != 0 for feature, ahead in rows.ahead.items()}
-        codes, beyond = np.empty((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
+        codes, beyond = np.zeros((len(self.grids), values.shape[1]), np.uint16), np.zeros(values.shape[1])
         (edges, last), features = self.coder, len(values)
         Coder(edges[:features], last[:features]).encode(values, codes[:features], beyond)
         predictions, residuals = self.formulas.apply(values, codes, moved)

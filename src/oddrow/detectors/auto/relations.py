@@ -117,7 +117,7 @@ def _predict(
 ) -> None:
     """`starts` has each relation's first place in `lines` and `weights`, its target's, and in `offsets`."""
     for r in range(len(categories)):
-        total, own, levels = predictions[r], offsets[starts[r, 1] :], codes[max(categories[r], 0)]
+        total, own, levels = predictions[r], offsets[starts[r, 1] :], codes[categories[r]]
         for i in range(len(total)):
             total[i] = own[levels[i] if categories[r] >= 0 else np.uint16(0)]
         for term in range(starts[r, 0] + 1, starts[r + 1, 0]):

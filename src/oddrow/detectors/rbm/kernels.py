@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrow.core.arrays import Floats, Ints
-from oddrow.detectors.compiled import kernel, part
+from oddrow.detectors.compiled import kernel
 from oddrow.detectors.rbm.units import GAUSSIAN, LOG_POISSON, POISSON, SOFTMAX, Mask
 
 SMALL = 1024
 """Counts below this are looked up. Raw counts beyond it grow on a log scale."""
 LOG_FACTORIAL = np.array([math.lgamma(count + 1) for count in range(SMALL)])
 COMPRESSED = np.rint(np.log1p(np.arange(SMALL)))
-_BLOCK = 1024
-"""Rows at a time, so that their sums stay in the processor's cache."""
 
 
 class Pools(NamedTuple):
@@ -57,41 +55,33 @@ def project(
 
     `units` has each feature's first, and `sums` has shape (1 + hidden, rows).
     """
-    for start in range(0, len(incomplete), _BLOCK):
-        stop = start + _BLOCK
-        energy, missing = sums[0, start:stop], incomplete[start:stop]
-        for j in range(len(cells)):
-            own, unit = cells[j, start:stop], units[j]
-            if kinds[j] == SOFTMAX:
-                pool, levels = pools.surprise[pools.starts[j] : pools.starts[j + 1]], values[j, start:stop]
-                for i in range(len(own)):
-                    if math.isnan(own[i]):
-                        missing[i] = True
-                    else:
-                        slot = np.uint32(unit + own[i])
-                        energy[i] -= visible_bias[slot]
-                        energy[i] += pool[np.uint32(min(levels[i], len(pool) - 1))]
-                        for k in range(weights.shape[1]):
-                            sums[k + 1, np.uint64(start + i)] += weights[slot, k]
-                continue
-            _add_energy(own, kinds[j], visible_bias[unit], energy, missing)
-            for k in range(weights.shape[1]):
-                weight, drive = weights[unit, k], sums[k + 1, start:stop]
-                for i in range(len(own)):
-                    drive[i] += weight * own[i]
-
-
-@part
-def _add_energy(cells: Floats, kind: int, bias: float, energy: Floats, incomplete: Mask) -> None:
-    curvature = 0.5 if kind == GAUSSIAN else 0.0
-    for i in range(len(cells)):
-        incomplete[i] |= math.isnan(cells[i])
-        cells[i] = 0.0 if math.isnan(cells[i]) else cells[i]
-        energy[i] += (curvature * cells[i] - bias) * cells[i]
-    if kind >= POISSON:
-        for i in range(len(cells)):
-            x = cells[i]
+    energy = sums[0]
+    for j in range(len(cells)):
+        own, kind, unit = cells[j], kinds[j], units[j]
+        if kind == SOFTMAX:
+            first, last = pools.starts[j], pools.starts[j + 1] - 1
+            for i in range(len(own)):
+                if math.isnan(own[i]):
+                    incomplete[i] = True
+                else:
+                    slot, level = np.uint32(unit + own[i]), first + values[j, i]
+                    energy[i] -= visible_bias[slot]
+                    energy[i] += pools.surprise[np.uint32(level if level < last else last)]
+                    for k in range(weights.shape[1]):
+                        sums[k + 1, i] += weights[slot, k]
+            continue
+        bias, curvature = visible_bias[unit], 0.5 if kind == GAUSSIAN else 0.0
+        for i in range(len(own)):
+            incomplete[i] |= math.isnan(own[i])
+            own[i] = 0.0 if math.isnan(own[i]) else own[i]
+            energy[i] += (curvature * own[i] - bias) * own[i]
+        for i in range(len(own) if kind >= POISSON else 0):
+            x = own[i]
             energy[i] += LOG_FACTORIAL[np.uint32(x)] if 0 <= x < SMALL else math.lgamma(x + 1)
+        for k in range(weights.shape[1]):
+            weight, drive = weights[unit, k], sums[k + 1]
+            for i in range(len(own)):
+                drive[i] += weight * own[i]
 
 
 def sum_softplus(activation: Floats) -> Floats:

@@ -23,7 +23,7 @@ def decimals(values: Floats) -> Ints:
 def finer(values: Floats, lines: Ints, usual: Ints) -> Bools:
     """Which values of each of some lines need more than its `usual` decimals, which are 0 or more."""
     found = np.zeros((len(lines), values.shape[1]), bool)
-    _mark_finer(values, lines, usual, found)
+    _mark_finer(values, lines, 10.0**usual, found)
     return found
 
 
@@ -41,16 +41,16 @@ def _count_decimals(values: Floats, needed: Ints) -> None:
 
 
 @kernel
-def _mark_finer(values: Floats, lines: Ints, usual: Ints, found: Bools) -> None:
+def _mark_finer(values: Floats, lines: Ints, factors: Floats, found: Bools) -> None:
     for j in range(len(lines)):
-        given, own, factor = values[lines[j]], found[j], 10.0 ** usual[j]
+        given, own, factor = values[lines[j]], found[j], factors[j]
         for i in range(len(own)):
             own[i] = _has_fraction(abs(given[i]) * factor)
 
 
 @part
 def _has_fraction(size: float) -> bool:
-    return bool(abs(size - np.floor(size + 0.5)) > _ROUNDING * size)
+    return size < 1e15 and abs(size - int(size + 0.5)) > _ROUNDING * size
 
 
 def filler_likeness(values: Floats, dates: Bools | bool) -> Floats:

@@ -48,7 +48,8 @@ def _count_votes(
                 code = np.uint64(own[np.uint64(order[at])])
                 counts[0, code] += 1
                 counts[1, code] += 1
-                most, commonest = max(most, counts[0, code]), max(commonest, counts[1, code])
+                most += counts[0, code] > most
+                commonest += counts[1, code] > commonest
             for at in range(start, start + size):
                 counts[0, np.uint64(own[np.uint64(order[at])])] = 0
             agreeing[t] += most - 1
