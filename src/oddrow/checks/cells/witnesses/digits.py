@@ -23,7 +23,7 @@ def decimals(values: Floats) -> Ints:
 def finer(values: Floats, lines: Ints, usual: Ints) -> Bools:
     """Which values of each of some lines need more than its `usual` decimals, which are 0 or more."""
     found = np.zeros((len(lines), values.shape[1]), bool)
-    _mark_finer(values, lines, 10.0**usual, found)
+    _mark_finer(values, lines, np.power(10.0, usual), found)
     return found
 
 
