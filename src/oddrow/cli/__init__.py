@@ -16,8 +16,9 @@ from oddrow.core.errors import OddrowError
 
 BAD_INPUT = 2
 _ADDRESS = re.compile(r"[\w+.-]+://")
-_MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25}
-"""glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, in bytes. The last is the most that it allows."""
+_MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25, -8: 1}
+"""glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD in bytes, the last at the most that it allows;
+and M_ARENA_MAX, so that what one thread frees serves the others."""
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ from oddrow.engine.passes import Progress, cells_at, measure, numbered, quiet, r
 from oddrow.engine.quota import Cut, Quota
 from oddrow.engine.reservoir import Reservoir
 from oddrow.engine.scoring import BatchScorer, Checked
-from oddrow.engine.source import MOST_SAMPLE_BYTES, SAMPLING, naming
+from oddrow.engine.source import HEAD_ROWS, MOST_SAMPLE_BYTES, SAMPLING, naming
 from oddrow.engine.store import Store
 from oddrow.engine.summary import Scored, Summary
 from oddrow.model.plan import Plan
@@ -37,9 +37,6 @@ Sink = Callable[[Scored], None]
 
 _FEWEST_AFTER_HALVING = 2 * FEWEST_ROWS
 """However long its cells, a sample keeps enough rows to learn from, with a margin."""
-_HEAD_ROWS = 20_000
-"""The first rows of a later table show how its numbers and dates are written. A judgement: more rows would
-settle more sparse columns, but they are parsed before scoring can start."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class LocalSource:
         self.table.note(notice)
 
     def head(self, columns: list[str]) -> pa.RecordBatch | None:
-        return next((batch.cells.slice(0, _HEAD_ROWS) for batch in self.table.batches(columns)), None)
+        return next((batch.cells.slice(0, HEAD_ROWS) for batch in self.table.batches(columns)), None)
 
     def sample(self, columns: list[str], size: int, seed: int) -> tuple[pa.RecordBatch | None, int]:
         rows, nbytes = measure(self.table, self.progress)

@@ -20,6 +20,9 @@ FEWEST_SAMPLED = 2000
 """A wide table's sample shrinks to bound its cells, but not below this. A judgement: accuracy over memory."""
 MOST_SAMPLE_BYTES = 128 * 2**20
 """A sample of long cells is halved until it fits. A judgement, which bounds memory at some cost in rows."""
+HEAD_ROWS = 20_000
+"""The first rows of a later table show how its numbers and dates are written. A judgement: more rows would
+settle more sparse columns, but they are parsed before scoring can start."""
 
 
 class Source(Protocol):

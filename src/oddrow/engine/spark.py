@@ -27,7 +27,7 @@ from oddrow.engine.adapting import adapted
 from oddrow.engine.marking import Marker, located, sample_size, sampled
 from oddrow.engine.quota import Cut, Quota
 from oddrow.engine.scoring import FINDINGS, OWN_COLUMNS, ROWS, BatchScorer
-from oddrow.engine.source import SAMPLING
+from oddrow.engine.source import HEAD_ROWS, SAMPLING
 from oddrow.model.plan import Plan
 from oddrow.settings import Settings
 from oddrow.tables import limits
@@ -80,7 +80,8 @@ class SparkSource:
         )
 
     def head(self, columns: list[str]) -> pa.RecordBatch | None:
-        rows = self.select(columns).limit(limits.batch_rows(len(columns))).toArrow().rename_columns(columns)
+        most = min(HEAD_ROWS, limits.batch_rows(len(columns)))
+        rows = self.select(columns).limit(most).toArrow().rename_columns(columns)
         return pa.concat_batches(rows.to_batches()) if len(rows) else None
 
     def positions(self) -> tuple[Callable[[int], int], int]:

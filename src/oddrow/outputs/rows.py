@@ -42,18 +42,12 @@ def writing_rows(
 
     def add(scored: Scored) -> None:
         cells, rows = scored.batch.cells, scored.rows
-        odd = scored.findings.group_by(pl.col("row") - scored.first).agg("column")
-        marked = pl.DataFrame({"row": range(len(rows))}).join(
-            odd, on="row", how="left", maintain_order="left"
-        )
-        batch, columns = joined(cells, rows), marked["column"].fill_null([])
+        batch, marked = joined(cells, rows), _blamed_columns(scored) if paper else None
         if flagged_only:
-            batch, columns = (
-                batch.filter(batch[OWN_PREFIX + "is_outlier"]),
-                columns.filter(rows["is_outlier"]),
-            )
+            flags = batch[OWN_PREFIX + "is_outlier"]
+            batch, marked = batch.filter(flags), None if marked is None else marked.filter(flags)
         margin(scored.batch.above, rows)
-        write(batch, columns.rechunk().to_arrow())
+        write(batch, marked)
         margin(scored.batch.below, rows)
         if paper:
             paper.add(scored)
@@ -64,3 +58,11 @@ def writing_rows(
     )
     with writing(path, table, empty.schema, notify, raw, paper.layout() if paper else None) as write:
         yield add
+
+
+def _blamed_columns(scored: Scored) -> pa.Array:
+    """For each row, a list of the columns that its findings name."""
+    odd = scored.findings.group_by(pl.col("row") - scored.first).agg("column")
+    rows = pl.DataFrame({"row": range(len(scored.rows))})
+    columns = rows.join(odd, on="row", how="left", maintain_order="left")["column"].fill_null([])
+    return columns.rechunk().to_arrow()

@@ -10,8 +10,8 @@ from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays
 
 # Judgements: larger batches and blocks take more memory, and smaller ones more calls.
-BATCH_ROWS = 65_536
-BATCH_CELLS = 3_000_000
+BATCH_ROWS = 131_072
+BATCH_CELLS = 6_000_000
 BATCH_BYTES = 32 * 2**20
 BLOCK_BYTES = 16 * 2**20
 

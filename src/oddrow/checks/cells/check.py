@@ -31,7 +31,7 @@ ROWS_FOR_RATES = 6000
 """A habit in 0.5% of rows, the rarest that is planted, has 30 cells in so many."""
 _CELLS_FOR_RATES = 1_000_000
 """A table of over 166 columns gives fewer rows, to save time."""
-_CELLS_AT_A_TIME = 3_000_000
+_CELLS_AT_A_TIME = 6_000_000
 """It bounds the memory that measurements take. A batch of a file has no more."""
 
 

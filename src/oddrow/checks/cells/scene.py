@@ -92,8 +92,8 @@ class Scene:
 
     def _distinct(self, name: str) -> tuple[Floats, Ints, Ints]:
         cells, reading = self.parsed.columns[name]
-        distinct = np.unique(reading.features[0])
-        codes = cells.spread(distinct.searchsorted(reading.features[0]))
+        distinct, places = np.unique(reading.features[0], return_inverse=True)
+        codes = cells.spread(places)
         rows = np.bincount(codes, minlength=len(distinct))
         return distinct[rows > 0], rows[rows > 0], codes
 

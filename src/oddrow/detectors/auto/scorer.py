@@ -17,7 +17,7 @@ from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
 from oddrow.detectors.base import MEDIAN, Blame, Peers, Scorer
 
-_ROWS_AT_A_TIME = 65_536
+_ROWS_AT_A_TIME = 131_072
 """As many as a batch has, so that the checks find its rows coded already."""
 
 

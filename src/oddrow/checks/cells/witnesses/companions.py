@@ -67,20 +67,22 @@ class Companions(Witness, frozen=True):
         labels = np.stack([ways.T, levels.T], axis=2).reshape(len(rows), -1) + _LABELS * np.arange(
             2 * len(columns)
         )
-        totals = np.bincount(labels.ravel(), minlength=2 * _LABELS * len(columns))
-        usable = (np.arange(len(totals)) % _LABELS != _LABELS - 1) & (totals < len(rows) / 2)
+        totals = np.bincount(labels.ravel())
+        # Few of the possible labels occur, so those are numbered anew.
+        found = np.flatnonzero(totals)
+        labels, totals = (np.cumsum(totals > 0) - 1)[labels], totals[found]
+        usable, owners = (found % _LABELS != _LABELS - 1) & (totals < len(rows) / 2), found // (2 * _LABELS)
         association = Association(sample, rows)
         for place, own in enumerate(ways):
             for way, count in enumerate(np.bincount(own).tolist()):
                 if _SMALLEST_MINORITY <= count <= _LARGEST_MINORITY * len(rows) and way != ORDINARY:
-                    shared = np.bincount(labels[own == way].ravel())
-                    found = np.flatnonzero(shared > 0)
-                    others = (shared[found] - 1) * (usable[found] & (found // (2 * _LABELS) != place))
-                    best = (others / (totals[found] + count)).argmax()
+                    shared = np.bincount(labels[own == way].ravel(), minlength=len(found))
+                    others = (shared - 1) * (usable & (owners != place))
+                    best = np.where(shared > 0, others / (totals + count), -1).argmax()
                     learned.labels[place, way] = found[best]
                     learned.overlaps[:, place, way] = (
                         count,
-                        others[best] / max(totals[found[best]] - 1, 1),
+                        others[best] / max(totals[best] - 1, 1),
                         others[best] / (count - 1),
                         *association.of(own == way, sample.schema.spans[columns[place].name]),
                     )
