@@ -12,9 +12,10 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest $(IN_PARALLEL)
 
-# The core tests, with every dependency at its lower bound. Each numba keeps its own machine code.
+# The core tests, with every dependency at its lower bound. Its kernels check bounds, and are kept apart.
 test-lowest: $(LOWEST)/.installed
-	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/numba" PYTHONPATH=.ci $(LOWEST)/bin/pytest -p core_tests $(IN_PARALLEL)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(LOWEST))/numba" PYTHONPATH=.ci \
+		$(LOWEST)/bin/pytest -p core_tests $(IN_PARALLEL)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ import pytest
 import oddrow
 from benchmarks.accuracy.synthetic import DESIGNS
 from oddrow.detectors import Auto
+from oddrow.engine.copies import Copies
 from oddrow.tables import limits
 
 
@@ -67,6 +68,20 @@ def test_copies_of_a_row_get_what_it_gets_alone(spoiled, scanned, options):
     found, expected = (each.filter(pl.col("cause") != "repeat") for each in (copied.findings, expected))
     assert len(found) > 20
     assert found.drop("row").equals(expected.drop("row"))
+
+
+@pytest.mark.parametrize("place", [0, 2499])
+def test_copies_are_found_and_a_negative_zero_is_no_copy_of_zero(place):
+    rng = np.random.default_rng(0)
+    model = oddrow.fit(
+        pl.DataFrame({"size": rng.normal(7, 1, 600), "zone_code": rng.integers(4, size=600) * 1.0})
+    )
+    rows = pl.DataFrame({"size": 7.0, "zone_code": np.where(np.arange(2500) == place, -0.0, 0.0)})
+    assert Copies.among(model.schema.parse(rows.to_arrow().to_batches()[0])).originals.tolist() == [
+        0,
+        place or 1,
+    ]
+    assert model.score(rows).rows["is_outlier"].arg_true().to_list() == [place]
 
 
 def test_a_misfit_in_the_last_batch_is_found(spoiled, tmp_path):

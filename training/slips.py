@@ -279,6 +279,12 @@ def word_filler(place: Place) -> str:
     return _pick(place.habit, _WORD_FILLERS)
 
 
+def dummy_code(place: Place) -> str | None:
+    """What gets past a form's check of the shape: 00000, 999-99-9999 or XXXXXX."""
+    pattern, sign = _pick(place.habit, ((r"\d", "0"), (r"\d", "0"), (r"\d", "9"), (r"\w", "X")))
+    return re.sub(pattern, sign, place.text) if len(re.findall(r"\d", place.text)) > 3 else None
+
+
 def lost_marks(place: Place) -> str:
     """A code without its dashes or its leading zeros, or with other marks."""
     return _pick(
@@ -351,9 +357,11 @@ STRANGERS: dict[str, dict[Slip, float]] = {
     "digits": {foreign_word: 1},
 }
 """Slips that only an exact structure shows. Simulated tables, which have one, get more of them."""
-FILLERS = {zero, number_filler, nines, word_filler, date_filler}
+FILLERS = {zero, number_filler, nines, word_filler, dummy_code, date_filler}
 
-HABITS = FILLERS | {power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month}
+HABITS = FILLERS | {
+    power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month, broken_encoding,
+}  # fmt: skip
 """The slips that programs and conventions make. They are three times as likely in a habit."""
 
 CONTRADICTIONS = {other_row, power_of_ten}
@@ -378,7 +386,7 @@ _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,
     other_case: 12, stray_space: 8, cut_short: 7, broken_encoding: 3, word_filler: 7, stray_mark: 2,
     lost_marks: 3, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
-    garbled: 3, pasted: 2,
+    garbled: 3, pasted: 2, dummy_code: 3,
 }  # fmt: skip
 _DATES: dict[Slip, float] = {
     wrong_year: 35, day_for_month: 15, date_filler: 15, wrong_digit: 5, dropped_digit: 4, unreadable: 3,
@@ -389,6 +397,6 @@ SLIPS: dict[str, dict[Slip, float]] = {
     "datetime": _DATES,
     "text": _TEXT,
     "digits": {slip: weight / 2 for slip, weight in _NUMBERS.items()}
-    | {other_row: 25, wrong_digit: 8, lost_marks: 4},
+    | {other_row: 25, wrong_digit: 8, lost_marks: 4, dummy_code: 5},
 }
 """For each sort of column, its slips and their weights. "digits" are codes that look like numbers."""

@@ -85,6 +85,12 @@ def test_a_clean_table_has_no_alert(seed):
     assert oddrow.scan(table(seed)).alerts.is_empty()
 
 
+def test_a_letter_in_the_place_of_a_digit_is_no_second_form():
+    rng = np.random.default_rng(0)
+    tails = [f"N{n}" if n % 5 else f"N{n // 100}UW" for n in rng.permutation(90_000)[:ROWS] + 10_000]
+    assert oddrow.scan(pl.DataFrame({"tail": tails, "seats": rng.normal(150, 30, ROWS)})).alerts.is_empty()
+
+
 def test_two_scales_that_a_category_accounts_for_are_no_alert(table_t):
     assert oddrow.scan(table_t).alerts.is_empty()
 

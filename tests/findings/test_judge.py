@@ -1,6 +1,6 @@
 """What the judge flags and leaves alone, and what it says."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -256,66 +256,6 @@ def test_a_screen_that_finds_nothing_is_muted_and_a_gross_cell_is_still_seen(rng
         {"sort": ["bulk"] * 2 + ["retail"] * 3, "cost": [15_000.25, 9e7, -50.25, 54.123456, 0.05]}
     )
     assert model.score(new).rows["is_outlier"].to_list() == [False, True, True, True, True]
-
-
-def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(rng):
-    part = rng.integers(8, size=1500)
-    names = np.array(["bolt", "washer", "spring", "bracket", "hinge", "rivet", "gasket", "clamp"])[part]
-    codes = [f"{name[:2]}-{number}04" for name, number in zip(names, part, strict=True)]
-    given = [codes[0].replace("-", "x"), codes[1][:-1] + "9", *codes[2:]]
-    table = pl.DataFrame({"part_id": given, "part": names, "cost": cost(rng, 1500)})
-    result = oddrow.scan(table)
-    assert result.model.schema["part_id"].identifies
-    assert result.cleaned()["part_id"][:2].to_list() == [codes[0], given[1]]
-
-
-def test_a_suggestion_keeps_every_digit(rng):
-    lengths = list(map(repr, rng.normal(500, 20, 2000).tolist()))
-    lengths[:2] = "501.6456005417244", "497.123456789012"
-    given = ["-501.6456005417244", "497123.456789012", *lengths[2:]]
-    found = oddrow.scan(pl.DataFrame({"length": given, "cost": cost(rng, 2000)})).findings
-    assert found["suggestion"].to_list() == lengths[:2]
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda when: f"{when.month}/{when.day}/{when.year}",
-        lambda when: f"{when:%d.%m.%Y %H:%M}",
-        lambda when: f"{when:%Y/%m/%d %H:%M:%S}+00",
-        lambda when: f"{when:%d %b %Y %I:%M %p}",
-        lambda when: f"${when.toordinal() % 9000:,}.50",
-    ],
-)
-def test_a_value_that_the_row_gives_is_written_as_its_column_is(rng, write):
-    batch = np.r_[7, rng.integers(40, size=1999)]
-    true = [write(datetime(2024, 1, 3) + timedelta(days=5 * b, minutes=131 * b)) for b in batch.tolist()]
-    table = pl.DataFrame({"batch": [f"batch {b}" for b in batch], "due": ["#REF!", *true[1:]]})
-    assert oddrow.scan(table).findings.filter(row=0)["suggestion"].to_list() == [true[0]]
-
-
-def test_a_true_level_that_its_row_contradicts_gets_a_suggestion_but_is_not_overwritten(table_t):
-    table = table_t.clone()
-    row = (table["country"] == "DE").arg_max()
-    table[row, "currency"] = "JPY"
-    result = oddrow.scan(table)
-    assert result.findings.filter(row=row, column="currency")["suggestion"].to_list() == ["EUR"]
-    assert result.cleaned()["currency"][row] == "JPY"
-
-
-def test_a_number_that_no_slip_explains_is_not_overwritten(rng):
-    part = np.r_[3, rng.integers(20, size=2999)]
-    price = 10.5 + 7 * part
-    price[0] = 88.25
-    result = oddrow.scan(pl.DataFrame({"part": [f"part {p}" for p in part], "price": price}))
-    assert result.findings.filter(row=0, column="price")["suggestion"].to_list() == ["31.50"]
-    assert result.cleaned()["price"][0] == 88.25
-
-
-def test_a_filler_is_blanked_and_not_given_the_commonest_level(rng):
-    status = ["???", *rng.choice(["delivered", "returned"], 1999, p=[0.96, 0.04])]
-    cleaned = oddrow.scan(pl.DataFrame({"status": status, "cost": cost(rng, 2000)})).cleaned()
-    assert cleaned["status"].to_list() == [None, *status[1:]]
 
 
 def test_a_serial_number_far_from_the_others_is_found_in_a_scan_but_is_usual_in_new_rows(rng):

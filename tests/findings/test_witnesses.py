@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -42,6 +42,20 @@ def test_texts_share_a_form_exactly_if_their_patterns_are_equal(texts):
             [a == b for a in patterns] for b in patterns
         ]
     assert (found[forms.CLASSES] & forms.PADDED > 0).tolist() == [text != text.strip() for text in texts]
+
+
+@given(st.lists(st.text("09xX1a- ", max_size=7), min_size=1, max_size=12))
+@example(["000-00", "xxxx", "999", "9990"])
+def test_a_dummy_is_one_of_a_few_signs_over_and_over(texts):
+    expected = [bool(re.fullmatch(r"([09xX])\1{3,}", re.sub(r"\W", "", text))) for text in texts]
+    assert (forms.forms_of(pl.Series(texts))[forms.CLASSES] & forms.DUMMY > 0).tolist() == expected
+
+
+def test_every_latin_letter_is_broken_if_it_is_decoded_wrongly_and_none_is_otherwise():
+    words = [f"A{chr(code)}o" for code in (*range(0xA1, 0x100), 0x2013, 0x2019, 0x201C, 0x2026)]
+    garbled = [word.encode().decode("cp1252", "replace") for word in words]
+    broken = forms.forms_of(pl.Series(words + garbled))[forms.CLASSES] & forms.BROKEN > 0
+    assert broken.tolist() == [False] * len(words) + [True] * len(words)
 
 
 def test_the_strength_of_a_dependency_is_lambda_with_a_row_of_each_group_left_out():

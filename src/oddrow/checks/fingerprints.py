@@ -10,10 +10,10 @@ from oddrow.columns.cells import Cells
 from oddrow.core.arrays import Ints
 
 
-def hashes(columns: Mapping[int, Cells], with_spaces: bool = False) -> Iterator[Ints]:
+def hashes(columns: Mapping[int, Cells], exact: bool = False) -> Iterator[Ints]:
     """Of the cells of columns, by their places, in no fixed order. Their sum is the hash of a row.
 
-    Spaces around a cell count only `with_spaces`.
+    Only `exact` hashes tell apart cells that differ in the spaces around them, or in the sign of a zero.
     """
     by_type: dict[pl.DataType, dict[int, Cells]] = {}
     for place, cells in columns.items():
@@ -21,8 +21,10 @@ def hashes(columns: Mapping[int, Cells], with_spaces: bool = False) -> Iterator[
     # All columns of a type at once, since a call of polars costs as much as thousands of cells.
     for kind, alike in by_type.items():
         values = pl.concat([cells.values for cells in alike.values()])
-        if kind == pl.String and not with_spaces:
+        if kind == pl.String and not exact:
             values = values.fill_null("").str.strip_chars()
+        elif kind == pl.Float64 and exact:
+            values = pl.Series(values.to_numpy().view(np.int64))
         hashed = values.hash().to_numpy().view(np.int64)
         for place, cells in alike.items():
             own, hashed = hashed[: len(cells.values)], hashed[len(cells.values) :]

@@ -18,7 +18,8 @@ BAD_INPUT = 2
 _ADDRESS = re.compile(r"[\w+.-]+://")
 _MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25, -8: 1}
 """glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD in bytes, the last at the most that it allows;
-and M_ARENA_MAX, so that what one thread frees serves the others."""
+and M_ARENA_MAX, so that what one thread frees serves the others. The first two only need to exceed what all
+batches in flight, and one array of a batch, take."""
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.markers import find_markers, is_marker
+from oddrow.columns.sheet_errors import is_sheet_error
 from oddrow.core.arrays import Bools, Floats
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
@@ -60,13 +61,13 @@ class Sample:
 
     @cached_property
     def filled(self) -> NDArray[np.int64]:
-        """Rows for each distinct value, but 0 for the values that mean a blank, and for markers."""
+        """Rows for each distinct value, but 0 for blanks, markers and a spreadsheet's errors."""
         values = self.cells.values
         if self.cells.is_text:
             filled = self.cells.counts.copy()
             if len(words := np.flatnonzero(~self.cells.plain)):
                 text = self.cells.text.gather(words)
-                filled[words[is_blank(text) | is_marker(text, self.markers)]] = 0
+                filled[words[is_blank(text) | is_marker(text, self.markers) | is_sheet_error(text)]] = 0
             return filled
         blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
         return np.where(blank.to_numpy(), 0, self.cells.counts)
@@ -124,6 +125,9 @@ class Complaint(NamedTuple):
     expected: str
     words: str
     suggestion: str | None = None
+
+
+FAILED_FORMULA = Complaint(Cause.UNREADABLE, "a value", "a spreadsheet's error")
 
 
 class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="kind", tag=str.lower):

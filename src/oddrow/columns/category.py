@@ -12,10 +12,11 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.columns import blanks, privacy
-from oddrow.columns.base import Column, Complaint, Reading, Sample
+from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.numerals import parse_numbers
 from oddrow.columns.shapes import dominant_shape, has_shape, wrong_shape
+from oddrow.columns.sheet_errors import SHEET_ERRORS
 from oddrow.columns.spelling import Speller, typos, variants
 from oddrow.core import display
 from oddrow.core.cached import cached_property
@@ -45,6 +46,8 @@ _MOST_BINARY_SPELLINGS = 12
 """Leaves room for variants and typos of two levels, and spares other columns the tally."""
 _FEWEST_FLAG_ROWS, _LARGEST_FLAG_CODE = 3, 2
 """Flags are coded 0 and 1, or 1 and 2. A larger number makes a flag only if both levels recur."""
+_STRAY_SHARE = 0.05
+"""A word in fewer rows beside a number is no level."""
 
 Tallies = dict[str, Counter[str]]
 
@@ -131,7 +134,7 @@ class Category(Column, frozen=True, kw_only=True):
         levels: Counter[str] = Counter()
         kept_text = Cells(pl.Series(list(spellings), dtype=pl.String)).without(self.missing).text
         for text, rows in zip(kept_text, spellings.values(), strict=True):
-            if (level := _level(text, self.na_is_level)) is not None:
+            if (level := _level(text, self.na_is_level)) is not None and level not in SHEET_ERRORS:
                 levels[level] += rows
         _merge(levels, variants(dict(levels.most_common())))
         identifiers = privacy.are_identifiers(
@@ -199,12 +202,14 @@ class Category(Column, frozen=True, kw_only=True):
         if not self.levels:
             return Reading([])
         distinct = cells if cells.index is not None else cells.distinct()
-        levels = [self._level(text) for text in distinct.text.to_list()]
+        texts = distinct.text.to_list()
+        levels = [self._level(text) for text in texts]
         codes = np.array([np.nan if level is None else self._codes.get(level, -1) for level in levels], float)
         blank, misfit = np.isnan(codes), np.zeros(len(codes), dtype=bool)
         unknown = np.flatnonzero(codes == -1)
         for place in unknown:
-            codes[place], misfit[place] = self._unknown(levels[place] or "")
+            failed = texts[place] in SHEET_ERRORS
+            codes[place], misfit[place] = (np.nan, True) if failed else self._unknown(levels[place] or "")
         if self.shape and len(unknown):
             misfit[unknown] |= ~has_shape(distinct.text.gather(unknown), self.shape)
         if distinct is not cells:
@@ -220,6 +225,8 @@ class Category(Column, frozen=True, kw_only=True):
         return (len(self.levels), False) if meant is None else (self._codes[meant], True)
 
     def complain(self, text: str) -> Complaint:
+        if text in SHEET_ERRORS:
+            return FAILED_FORMULA
         value = self._level(text) or ""
         if (meant := self._meant(value)) is None:
             return wrong_shape(self.shape)
@@ -265,7 +272,10 @@ class Binary(Category, frozen=True, kw_only=True):
         # Zeros and one amount are a number that is mostly zero, not a flag.
         amounts = parse_numbers(Cells(pl.Series(column.levels)), ".")
         is_amount = column.counts[1] < _FEWEST_FLAG_ROWS and (np.abs(amounts) > _LARGEST_FLAG_CODE).any()
-        return None if is_amount else column
+        # One number and a rare word are a constant with misfits.
+        has_stray = np.isnan(amounts).tolist() == [False, True]
+        is_constant = has_stray and column.counts[1] < _STRAY_SHARE * sum(column.counts)
+        return None if is_amount or is_constant else column
 
     def counted(self, spellings: Mapping[str, int]) -> Self:
         column = super().counted(spellings)
@@ -293,7 +303,7 @@ class Binary(Category, frozen=True, kw_only=True):
         return (numbers.index(number), False) if number in numbers else (np.nan, True)
 
     def complain(self, text: str) -> Complaint:
-        if self._meant(self._level(text) or ""):
+        if text in SHEET_ERRORS or self._meant(self._level(text) or ""):
             return super().complain(text)
         either = " or ".join(self.show(0, code) for code in range(len(self.levels)))
         return Complaint(Cause.NEW, either, f"a new value, where the others are {either}")

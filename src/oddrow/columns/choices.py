@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from oddrow.columns import blanks, privacy
-from oddrow.columns.base import Column, Complaint, Reading, Sample
+from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
+from oddrow.columns.sheet_errors import SHEET_ERRORS
 from oddrow.core.display import first_few
 from oddrow.core.encoded import Feature
 from oddrow.core.errors import OddrowError
@@ -37,7 +38,7 @@ class Choices(Column, frozen=True, kw_only=True):
         separator = max(shares, key=shares.__getitem__)
         if not sample.declared and shares[separator] < _WITH_SEPARATOR:
             return None
-        ticked = [_ticks(cell, separator) for cell in text.to_list()]
+        ticked = [[] if cell in SHEET_ERRORS else _ticks(cell, separator) for cell in text.to_list()]
         options: Counter[str] = Counter()
         for ticks, rows in zip(ticked, sample.cells.counts.tolist(), strict=True):
             options.update(dict.fromkeys(ticks, rows))
@@ -69,6 +70,8 @@ class Choices(Column, frozen=True, kw_only=True):
         return Reading(list(ticked[:-1]), ticked.sum(axis=0) == 0, ticked[-1] > 0)
 
     def complain(self, text: str) -> Complaint:
+        if text in SHEET_ERRORS:
+            return FAILED_FORMULA
         new = next(tick for tick in _ticks(text, self.separator) if tick not in dict(self.options))
         return Complaint(Cause.NEW, "one of the known options", f'"{new}" is a new option')
 

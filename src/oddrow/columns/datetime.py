@@ -1,6 +1,7 @@
 """The kind `datetime`: an instant, a time of day and a weekday, as far as each can be odd."""
 
 import math
+import re
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns import names
-from oddrow.columns.base import MOSTLY, DateOrder, Measure, Reading, Sample
+from oddrow.columns.base import MOSTLY, Complaint, DateOrder, Measure, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.dates import (
     FIRST_DAY,
@@ -185,6 +186,14 @@ class Datetime(Measure, frozen=True, kw_only=True):
             codes = np.argsort([day for day, _ in self.weekdays]).clip(max=seen)
             return np.where(np.isnan(days), np.nan, codes[np.floor(np.nan_to_num(days)).astype(np.int64) % 7])
         return days
+
+    def complain(self, text: str) -> Complaint:
+        if parts := re.match(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d", text):
+            first, second = int(parts[1]), int(parts[2])
+            month = {"dmy": second, "mdy": first}.get(self.order or "")
+            if 1 <= min(first, second) <= 12 and max(first, second) <= 31 and (month is None or month > 12):
+                return Complaint(Cause.UNREADABLE, self.a_value, "its parts are not in the others' order")
+        return super().complain(text)
 
     def label(self, part: int) -> str:
         if self.parts[part] == "weekday":

@@ -1,6 +1,7 @@
 """The kinds `number` and `count`."""
 
 import math
+import re
 from typing import Self
 
 import msgspec
@@ -39,6 +40,8 @@ _MOST_LABELS, _LABEL_ROWS, _LABEL_SHARE = 12, 3, 0.05
 """Among so few values, a word in so many rows and so large a share is a level and no slip."""
 _LONG = 0.85
 """An example is longer than this share of the cells, so that it shows any thousands mark but is no stray."""
+_ONE_CURRENCY = 0.97
+"""The share of the cells with one currency sign from which another is a misfit. A larger mix is an alert."""
 _WHOLE_CODES = 0.99
 """The share of the numbers that are whole in a column of codes. It leaves room for slips."""
 _SMALLEST_CODE = 100
@@ -58,6 +61,8 @@ class Number(Measure, frozen=True, kw_only=True):
     unit: str = ""
     unit_spellings: Units = ()
     percent: bool = False
+    currency: str = ""
+    """The sign that nearly all cells have, if any."""
     clock: bool = False
     """They are times of day such as 2359, which is next to 0."""
 
@@ -98,6 +103,7 @@ class Number(Measure, frozen=True, kw_only=True):
             unit=unit,
             unit_spellings=units,
             percent=percent,
+            currency=_currency(sample) if formatted else "",
             clock=clock,
         )
 
@@ -125,14 +131,26 @@ class Number(Measure, frozen=True, kw_only=True):
 
     def read(self, cells: Cells) -> Reading:
         numbers = self.parse(cells)
-        if np.isfinite(numbers).all():
+        if np.isfinite(numbers).all() and not self.currency:
             return Reading([numbers])
         blank, misfit = self.unread(cells, np.isnan(numbers))
+        if self.currency:
+            misfit |= self._in_other_currency(cells.text) & ~np.isnan(numbers)
         return Reading([numbers.clip(-_LARGEST, _LARGEST)], blank, misfit | np.isinf(numbers))
 
+    def _in_other_currency(self, text: pl.Series) -> Bools:
+        return text.str.contains(rf"[\p{{Sc}}--{pl.escape_regex(self.currency)}]").to_numpy()
+
     def complain(self, text: str) -> Complaint:
+        if self.currency and self._in_other_currency(pl.Series([text]))[0]:
+            return Complaint(
+                Cause.FORM, f"an amount in {self.currency}", f"the others are in {self.currency}"
+            )
         if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
             return Complaint(Cause.UNREADABLE, self.a_value, "not a finite number")
+        other, name = (".", "point") if self.decimal == "," else (",", "comma")
+        if re.fullmatch(rf"\s*-?\d+[{other}]\d+\s*", text):
+            return Complaint(Cause.UNREADABLE, self.a_value, f"has a decimal {name}, unlike the others")
         return Complaint(Cause.UNREADABLE, self.a_value, "not a number")
 
     def write(self, value: float, like: str) -> str:
@@ -187,7 +205,7 @@ class Count(Number, frozen=True, kw_only=True):
 
     def complain(self, text: str) -> Complaint:
         [number] = self.parse(Cells(pl.Series([text])))
-        if math.isfinite(number):
+        if math.isfinite(number) and (number < 0 or number % 1):
             words = f"a count cannot be {'negative' if number < 0 else 'a fraction'}"
             return Complaint(Cause.IMPOSSIBLE, self.a_value, words)
         return super().complain(text)
@@ -202,6 +220,12 @@ def _example(sample: Sample, read: Bools) -> str:
         return ""
     dresses = sample.cells.text.str.replace_all(r"[\d\s.,'()+-]", "").rank("dense").to_numpy().astype(np.intp)
     return sample.example(read & (dresses == np.bincount(dresses, sample.filled * read).argmax()), _LONG)
+
+
+def _currency(sample: Sample) -> str:
+    signs = sample.cells.text.str.extract(r"(\p{Sc})").fill_null("")
+    shares = {sign: sample.share((signs == sign).to_numpy()) for sign in signs.unique().sort()}
+    return next((sign for sign, share in shares.items() if share >= _ONE_CURRENCY), "")
 
 
 def _could_count(numbers: Floats) -> Bools:
@@ -247,8 +271,7 @@ def _are_labels(sample: Sample, numbers: Floats) -> bool:
     """Whether these are a few levels, such as "30 days", "60 days" and "prepaid"."""
     if not sample.cells.is_text or np.count_nonzero(sample.filled) > _MOST_LABELS:
         return False
-    words = np.isnan(numbers) & ~sample.cells.text.str.starts_with("#").to_numpy()
-    commonest_word = np.max(sample.filled * words, initial=0)
+    commonest_word = np.max(sample.filled * np.isnan(numbers), initial=0)
     return bool(commonest_word >= max(_LABEL_ROWS, _LABEL_SHARE * sample.filled.sum()))
 
 

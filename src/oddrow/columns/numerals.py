@@ -172,7 +172,9 @@ def _format_of(cell: str, mark: DecimalMark, units: Units) -> tuple[str, str, st
 
 
 def spell(number: float) -> str:
-    """A number for a person to read, exact to twelve digits."""
+    """A number for a person to read: in full if it is whole, and else exact to twelve digits."""
+    if 10_000 <= abs(number) < 1e16 and number == round(number):
+        return f"{number:,.0f}"
     return f"{number + 0.0:,.12g}" if abs(number) >= 10_000 else f"{number + 0.0:.12g}"
 
 

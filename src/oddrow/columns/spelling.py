@@ -60,7 +60,7 @@ class Speller:
         near = process.extract(value, self._targets, scorer=OSA.distance, score_cutoff=edits, limit=None)
         # Four times the rows make up for one edit, since a recurring typo may lie nearer than the true level.
         for level, _, _ in sorted(near, key=lambda match: match[1] - self.counts[match[0]].bit_length() / 2):
-            if abs(len(level) - len(value)) <= 1 and _digits_masked(level) != _digits_masked(value):
+            if abs(len(level) - len(value)) <= 1 and digits_masked(level) != digits_masked(value):
                 return level
         return None
 
@@ -97,5 +97,5 @@ def typos(counts: Mapping[str, int]) -> dict[str, str] | None:
     return found if len(rare) - len(found) <= max(len(found), _FEW_UNEXPLAINED) else None
 
 
-def _digits_masked(value: str) -> str:
+def digits_masked(value: str) -> str:
     return re.sub(r"\d+", "0", value)

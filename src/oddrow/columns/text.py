@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns import names
-from oddrow.columns.base import Column, Complaint, Reading, Sample
+from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.number import NEARLY_UNIQUE
 from oddrow.columns.numerals import spell
 from oddrow.columns.shapes import dominant_shape, exact_shapes, has_shape, wrong_shape
+from oddrow.columns.sheet_errors import SHEET_ERRORS, is_sheet_error
 from oddrow.core.encoded import Feature
 from oddrow.core.findings import Cause
 
@@ -40,7 +41,7 @@ class Text(Column, frozen=True, kw_only=True):
     @classmethod
     def offer(cls, sample: Sample) -> Self:
         if not sample.filled.any():
-            return cls(name=sample.name, why="all blank, so not modelled")
+            return cls(name=sample.name, why="no values, so not modelled")
         identifier = sample.distinct_share >= NEARLY_UNIQUE or names.words(sample.name)[-1:] == ["id"]
         if shape := dominant_shape(sample):
             why = f"{'an identifier' if identifier else 'codes'}, checked only for the shape {shape}"
@@ -86,20 +87,22 @@ class Text(Column, frozen=True, kw_only=True):
             blank = other.copy()
             blank[other] = is_blank(text.filter(other))
             return Reading([], blank, other & ~blank)
-        blank = is_blank(text)
+        blank, failed = is_blank(text), is_sheet_error(text)
         if not self.patterns:
-            return Reading([], blank)
+            return Reading([], blank, failed)
         codes = {pattern: code for code, (pattern, _) in enumerate(self.patterns)}
         features = [self._patterns_of(text).replace_strict(codes, default=len(codes))]
         if self.free:
             features.append(text.str.strip_chars().str.replace_all("\r\n", "\n").str.len_chars())
-        return Reading([np.where(blank, np.nan, feature.to_numpy()) for feature in features], blank)
+        return Reading(
+            [np.where(blank | failed, np.nan, each.to_numpy()) for each in features], blank, failed
+        )
 
     def _patterns_of(self, text: pl.Series) -> pl.Series:
         return _makeup(text) if self.free else exact_shapes(text)
 
     def complain(self, text: str) -> Complaint:
-        return wrong_shape(self.shape)
+        return FAILED_FORMULA if text in SHEET_ERRORS else wrong_shape(self.shape)
 
     def label(self, part: int) -> str:
         return f"the {'length' if part else 'make-up' if self.free else 'shape'} of {self.name}"

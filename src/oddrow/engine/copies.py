@@ -32,7 +32,7 @@ class Copies(NamedTuple):
             cells.index is not None and len(cells.values) > _MOST_DISTINCT * rows for cells in columns
         ):
             return None
-        hashed = row_hashes(hashes(dict(enumerate(columns)), with_spaces=True), rows)
+        hashed = row_hashes(hashes(dict(enumerate(columns)), exact=True), rows)
         places = cast(Ints, Cells(pl.Series(hashed)).distinct().index).astype(np.int64)
         originals = np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
         return cls(originals, places) if len(originals) <= _MOST_DISTINCT * rows else None

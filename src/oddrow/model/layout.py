@@ -54,6 +54,7 @@ class Number(Column):
     unit: str
     unit_spellings: list[str]
     percent: bool
+    currency: Annotated[str, Meta(max_length=1)]
     clock: bool
 
 

@@ -119,7 +119,8 @@ def _column_of_format_1(column: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"missing": []}
     if column["kind"] in ("number", "count"):
         unit = column["unit"].lower().removesuffix(".")
-        added |= {"markers": [], "example": "", "unit_spellings": [unit] if unit else [], "clock": False}
+        added |= {"markers": [], "example": "", "unit_spellings": [unit] if unit else []}
+        added |= {"currency": "", "clock": False}
     elif column["kind"] == "datetime":
         added |= {"markers": [], "example": "", "marker_day": None}
     elif column["kind"] in ("category", "binary"):

@@ -214,5 +214,7 @@ def _rewritten(text: str) -> Iterator[Candidate]:
     tidy = " ".join(text.split())
     for candidate in dict.fromkeys([tidy, tidy.upper(), tidy.lower(), tidy.title(), tidy.capitalize()]):
         yield "case or spaces", candidate
-    with suppress(UnicodeError):
-        yield "encoding", text.encode("cp1252").decode()
+    for mistaken in ("cp1252", "latin-1"):
+        with suppress(UnicodeError):
+            yield "encoding", text.encode(mistaken).decode()
+            break

@@ -15,9 +15,12 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.repairs import Trials, compared, try_repairs
 from oddrow.checks.cells.scene import Scene, runs
 from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.writing import FLAWS
 from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
+from oddrow.columns.category import Category
 from oddrow.columns.numerals import spell
+from oddrow.columns.spelling import digits_masked
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause, Findings
 
@@ -49,6 +52,8 @@ class Repair(NamedTuple):
     """Nothing speaks for the suggestion but that comparable rows mostly have it."""
     same_form: bool = False
     """The suggestion has the same runs of letters, digits and marks as the cell."""
+    renumbered: bool = False
+    """It differs from the cell only in some digits."""
     given: float = math.nan
     meant: float = math.nan
     """The cell and the suggestion, in a column of numbers."""
@@ -123,27 +128,27 @@ def _plain_causes(scene: Scene, cells: Measured, features: Ints, expected: Float
 
 
 def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, cell: int) -> bool:
-    """An identifier is never changed to one that is merely near it, and a well-formed one not at all.
+    """An identifier is never changed to one that is merely near it, and a well-formed one not at all. A level
+    that differs from its suggestion only in digits counts as one.
 
     Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
-    be a group of their own, as a region with its own codes is. And a well-formed value that no slip
-    explains stays, since such exceptions are often true and nothing would be left of it.
+    be a group of their own, as a region with its own codes is. And a value that fits its column and that no
+    slip explains stays, since such exceptions are often true and nothing would be left of it.
     """
+    misfit, rare_form = bool(cells["misfit"][cell]), bool(cells["runs share"][cell] < _RARE_FORM)
     if repair.suggestion is None:
-        return cause is Cause.FILLER
+        return cause is Cause.FILLER and (rare_form or not column.identifies)
     if repair.guessed or (cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER):
         return False
-    ill_formed = bool(
-        cells["misfit"][cell] or (not repair.same_form and cells["runs share"][cell] < _RARE_FORM)
-    )
-    if column.identifies and cause is not Cause.SPELLING:
-        return repair.from_row and ill_formed
-    return ill_formed or cause not in _MERELY_ODD
+    is_code = column.identifies or (repair.renumbered and isinstance(column, Category))
+    if is_code and cause is not Cause.SPELLING:
+        return repair.from_row and (misfit or (rare_form and not repair.same_form))
+    return misfit or cause not in _MERELY_ODD
 
 
 def strongest_signs(cells: Measured) -> list[str]:
     """What speaks most against each cell: "context", "order", "dependency" or "form". All are in nats."""
-    flawed = (cells["padded"] > 0) | (cells["double space"] > 0) | (cells["broken"] > 0)
+    flawed = np.any([cells[flaw] > 0 for flaw in FLAWS], axis=0)
     form = -np.fmin.reduce([cells[f"{f} share"] - cells[f"{f} singletons"].clip(_SETTLED) for f in FORMS])
     order = cells["order broken"]
     signs = {
@@ -186,6 +191,7 @@ def _repairs(trials: Trials, chances: Floats) -> Iterator[Repair]:
                 from_row="dependency" in trials.sorts[best],
                 guessed=trials.sorts[best] == ["commonest"],
                 same_form=trials.before["runs share"][best] == trials.after["runs share"][best],
+                renumbered=digits_masked(trials.texts[best]) == digits_masked(trials.given[cell]),
                 given=given,
                 meant=float(trials.repaired_numbers[best]),
             )

@@ -10,7 +10,11 @@ from oddrow.detectors.compiled import kernel
 FORMS = ("length", "shape", "runs", "classes", "case")
 """The shape of "Ab-12" is Aa-99 and its runs are Aa-9. Each form is held as a number."""
 LENGTH, SHAPE, RUNS, CLASSES, CASE, FINGERPRINT = range(6)
-UPPER, LOWER, DIGIT, SPACE, MARK, FOREIGN, PADDED, DOUBLE_SPACE, BROKEN = (1 << bit for bit in range(9))
+CLASS_BITS = [1 << bit for bit in range(11)]
+UPPER, LOWER, DIGIT, SPACE, MARK, FOREIGN, PADDED, DOUBLE_SPACE, BROKEN, CONTROL, DUMMY = CLASS_BITS
+"""BROKEN is what a wrong decoding leaves behind. A DUMMY is one of 0, 9 and X over and over: 000-00-0000."""
+_SHORTEST_DUMMY = 4
+"""Shorter ones are often real codes."""
 _MODULUS = 2**31 - 1
 _FINGERPRINTS = 2**20
 """Few enough that a fingerprint in a model file gives no text away."""
@@ -42,7 +46,7 @@ def _bytes(text: pl.Series) -> tuple[NDArray[np.uint8], Ints]:
 def _fill(data: NDArray[np.uint8], offsets: Ints, forms: Ints) -> None:
     for i in range(len(offsets) - 1):
         start, stop = offsets[i], offsets[i + 1]
-        length = shape = runs = classes = case = fingerprint = last = 0
+        length = shape = runs = classes = case = fingerprint = last = first_sign = signs = 0
         if stop - start > 2 and data[stop - 2] == 46 and data[stop - 1] == 48:
             first = at = start + (data[start] == 45)
             while 48 <= data[at] <= 57:
@@ -65,17 +69,21 @@ def _fill(data: NDArray[np.uint8], offsets: Ints, forms: Ints) -> None:
             elif byte == 32:
                 kind = SPACE | PADDED * (at == start or at == stop - 1) | DOUBLE_SPACE * (last == 32)
             elif byte >= 0xC0:
-                second = data[at + 1]
-                # Ã and Â, â€ and the replacement character are what wrong decodings leave behind.
+                second, after = data[at + 1], data[at + 2] if at + 2 < stop else 0
+                # Ã or Â before a sign outside ASCII, as in Ã© but not SÃO; â€; and the replacement character.
                 broken = (
-                    (byte == 0xC3 and 0x82 <= second <= 0x83)
-                    or (byte == 0xE2 and second == 0x82)
-                    or byte == 0xEF
+                    (byte == 0xC3 and 0x82 <= second <= 0x83 and after >= 0xC2 and after != 0xC3)
+                    or (byte == 0xC3 and second == 0x82 and after == 32)
+                    or (byte == 0xC3 and second == 0xA2 and after == 0xE2 and data[at + 3] == 0x82)
+                    or (byte == 0xEF and second == 0xBF and after == 0xBD)
                 )
                 hard_space = byte == 0xC2 and second == 0xA0 and (at == start or at == stop - 2)
                 sign, kind = 97, FOREIGN | BROKEN * broken | PADDED * hard_space
             elif byte < 32 and byte != 10:
-                kind = BROKEN
+                kind = CONTROL
+            if kind & (UPPER | LOWER | DIGIT | FOREIGN):
+                first_sign = first_sign or byte
+                signs = signs + 1 if byte == first_sign and signs >= 0 else -1
             if kind & (UPPER | LOWER):
                 # The case of the first letter, and whether later ones are upper or lower case.
                 case |= kind if case == 0 else 4 * kind
@@ -83,5 +91,7 @@ def _fill(data: NDArray[np.uint8], offsets: Ints, forms: Ints) -> None:
             if sign != last or kind & (MARK | SPACE):
                 runs = (runs * 131 + sign) % _MODULUS
             last = sign
+        if signs >= _SHORTEST_DUMMY and (first_sign == 48 or first_sign == 57 or first_sign | 32 == 120):
+            classes |= DUMMY
         forms[LENGTH, i], forms[SHAPE, i], forms[RUNS, i], forms[CLASSES, i] = length, shape, runs, classes
         forms[CASE, i], forms[FINGERPRINT, i] = case, fingerprint % _FINGERPRINTS

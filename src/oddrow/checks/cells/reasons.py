@@ -21,6 +21,7 @@ from oddrow.checks.wording import Statement, clipped, contrasted, percent
 from oddrow.columns.base import Column, Measure
 from oddrow.columns.category import Category
 from oddrow.columns.datetime import Datetime
+from oddrow.columns.text import Text
 from oddrow.core.findings import Cause, Finding
 from oddrow.detectors.base import Condition, Peers
 
@@ -40,6 +41,8 @@ _MISSPELT = {
 }
 _FLAWS = {
     "broken": "has broken characters",
+    "control": "has a control character",
+    "dummy": "only repeats one character",
     "padded": "begins or ends with a space",
     "double space": "has a double space",
 }
@@ -77,9 +80,17 @@ def describe(
             and isinstance(column, Category)
         ):
             comparison = _out_of_place(witnesses, scene, rows, finding, comparison.expected)
-        elif signs[cell] == "form" or finding.feature < 0:
+        elif signs[cell] == "form" or finding.feature < 0 or _is_commonest(comparison):
             comparison = _ill_formed(column, text, cells, cell)
+        elif isinstance(column, Text) and finding.cause is Cause.FILLER:  # Its length is beside the point.
+            comparison = Statement("a value", f'{column.name} is "{clipped(text)}"')
         yield _with_slip(finding, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell]))
+
+
+def _is_commonest(comparison: Statement) -> bool:
+    """Among many rare levels a habit can be the commonest. Comparable rows then say nothing against it."""
+    levels = comparison.peers.levels if comparison.peers else ()
+    return bool(levels) and levels[0][0] == comparison.value
 
 
 def _with_slip(finding: Finding, statement: Statement, log_alike: float) -> Statement:

@@ -67,8 +67,7 @@ class Scene:
 
     def feature(self, column: Column) -> int:
         """The column's first feature, or -1."""
-        span = self.schema.spans[column.name]
-        return int(span.start) if span.stop > span.start else -1
+        return int(self.schema.first_features[self.place(column)])
 
     def values(self, column: Column) -> Floats:
         """The column's first feature, in which a recent value stands in for one that has moved on."""
@@ -87,7 +86,10 @@ class Scene:
         return work(self.values(column))
 
     def distinct(self, column: Column) -> tuple[Floats, Ints, Ints]:
-        """Its `values` once each, in order with any NaN last; the rows of each; and each row's code."""
+        """Its `values` once each, in order with any NaN last, and the rows of each.
+
+        Then for each row a number that only the rows with its value share.
+        """
         return self.shared(Scene._distinct, column.name)
 
     def _distinct(self, name: str) -> tuple[Floats, Ints, Ints]:

@@ -8,11 +8,21 @@ from oddrow.checks.patterns.fillers import fillers
 from oddrow.checks.patterns.forms import second_forms
 from oddrow.checks.patterns.notations import mixed_notations, mixed_units
 from oddrow.checks.patterns.piles import piles
+from oddrow.checks.patterns.sheet_errors import sheet_errors
 from oddrow.checks.patterns.spellings import spellings
 from oddrow.checks.sampled import Sampled
 from oddrow.core.alerts import Alert
 
-PATTERNS = (fillers, mixed_notations, mixed_units, spellings, second_forms, broken_dependencies, piles)
+PATTERNS = (
+    sheet_errors,
+    fillers,
+    mixed_notations,
+    mixed_units,
+    spellings,
+    second_forms,
+    broken_dependencies,
+    piles,
+)
 """Each is given a sample, and the fewest of its rows that are worth an alert."""
 _COMMON, _FEWEST_ROWS = 0.03, 10
 """From about this share on, a fault is learned as usual, and its rows are no longer flagged."""

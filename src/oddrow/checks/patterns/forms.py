@@ -32,6 +32,7 @@ def second_forms(sample: Sampled, fewest: float) -> Iterator[Alert]:
             and other["rows"] >= fewest
             and usual["codes"] >= _FEWEST_CODES
             and other["codes"] >= _FEWEST_OTHER_CODES
+            and usual["layout"] != other["layout"]
             and all(form["digits"] >= _FEWEST_DIGITS and form["fixed"] for form in (usual, other))
         ):
             message = (
@@ -49,6 +50,7 @@ def _forms(text: pl.Series) -> pl.DataFrame:
     )
     forms = frame.group_by("form", maintain_order=True).agg(
         pl.first("text"),
+        layout=pl.col("shape").str.replace_all("[A9]", "X").first(),
         rows=pl.len(),
         codes=pl.n_unique("text"),
         digits=pl.col("shape").str.count_matches("9").median(),

@@ -50,7 +50,8 @@ def padded(grids: list[Grid], field: str) -> Floats:
 def _encode(values: Floats, edges: Floats, last: Ints, codes: Codes, beyond: Floats) -> None:
     for target in range(len(last)):
         own, top, cells, out = edges[target], last[target], values[target], codes[target]
-        binned, low, high = own[0] < math.inf, own[0], own[top - 1]
+        binned = own[0] < math.inf
+        low, high = own[0], own[top - 1 if binned else 0]
         # One step of a binary search at a time for all the values, so that their look-ups overlap.
         step = SEARCHED // 2 * binned
         while step:

@@ -16,7 +16,7 @@ from oddrow.checks.cells.witnesses.base import RARE, Screens, Testimony, Witness
 from oddrow.columns import privacy
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
-from oddrow.columns.spelling import COMMONER, MOST_TARGETS
+from oddrow.columns.spelling import COMMONER, MOST_TARGETS, digits_masked
 from oddrow.core.arrays import Bools, Floats, Ints
 
 _FARTHEST = 0.5
@@ -105,7 +105,7 @@ class Vocabulary:
                 math.log(self._isolation[target] / max(distance, 0.5)),
                 ratios[place, target],
                 distance == 0,
-                re.sub(r"\d+", "0", value) == re.sub(r"\d+", "0", level),
+                digits_masked(value) == digits_masked(level),
                 len(value) - len(level),
                 prefix,
                 self._codes[level],

@@ -19,8 +19,14 @@ from oddrow.columns.schema import Schema
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Bools, Floats, Ints
 
-_FLAWS = {"padded": forms.PADDED, "double space": forms.DOUBLE_SPACE, "broken": forms.BROKEN}
-_CLASS_BITS = 1 << np.arange(9)
+FLAWS = {
+    "broken": forms.BROKEN,
+    "control": forms.CONTROL,
+    "dummy": forms.DUMMY,
+    "padded": forms.PADDED,
+    "double space": forms.DOUBLE_SPACE,
+}
+_CLASS_BITS = np.array(forms.CLASS_BITS)
 _MOST_FORMS = 100
 """Of each sort that a column keeps. It bounds the model's size."""
 _MANY = 0.004
@@ -141,7 +147,7 @@ class _Styles:
             (self._by_rows.others(habits, written[: len(FORMS)]) < self._fewest[habits]).any(axis=0)
             | (((length < shortest / 2) | (length > 2 * longest)) & self._free[owners])
             | (self._repeated.find(owners, written[forms.FINGERPRINT]) > 0)
-            | (written[forms.CLASSES] & sum(_FLAWS.values()) > 0)
+            | (written[forms.CLASSES] & sum(FLAWS.values()) > 0)
         )
 
     def measured(self, owners: Ints, written: Ints) -> dict[str, ArrayLike]:
@@ -178,7 +184,7 @@ class _Styles:
             "which class": agreeing.argmin(axis=1),
             "digits": own & forms.DIGIT > 0,
             "letters": own & (forms.UPPER | forms.LOWER) > 0,
-            **{name: own & bit > 0 for name, bit in _FLAWS.items()},
+            **{name: own & bit > 0 for name, bit in FLAWS.items()},
         }
 
     def _rows_up_to(self, habits: Ints, keys: Ints) -> Floats:
