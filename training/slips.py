@@ -282,7 +282,7 @@ def word_filler(place: Place) -> str:
 def dummy_code(place: Place) -> str | None:
     """What gets past a form's check of the shape: 00000, 999-99-9999 or XXXXXX."""
     pattern, sign = _pick(place.habit, ((r"\d", "0"), (r"\d", "0"), (r"\d", "9"), (r"\w", "X")))
-    return re.sub(pattern, sign, place.text) if len(re.findall(r"\d", place.text)) > 3 else None
+    return re.sub(pattern, sign, place.text) if len(re.findall(r"\d", place.text)) > 4 else None
 
 
 def lost_marks(place: Place) -> str:

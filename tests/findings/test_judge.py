@@ -126,6 +126,11 @@ def test_a_common_length_of_code_is_no_fault(rng):
     assert oddrow.scan(table, types={"vendor": "category"}).rows["is_outlier"].mean() < 0.003
 
 
+def test_a_catch_all_code_of_four_nines_is_no_fault(rng):
+    vendors = np.minimum(2000 + rng.zipf(1.3, 6000), 9999)
+    scanned([], vendor_id=vendors, paid=rng.choice(["card", "transfer"], 6000))
+
+
 def test_an_absurd_number_ranks_before_a_stray_capital(rng):
     wind, origin = rng.gamma(4, 2.6, 5000).round(1), rng.choice(["Newark", "Kennedy", "Laguardia"], 5000)
     wind[0], origin[1] = 1048.4, "NEwark"

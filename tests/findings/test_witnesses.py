@@ -45,9 +45,9 @@ def test_texts_share_a_form_exactly_if_their_patterns_are_equal(texts):
 
 
 @given(st.lists(st.text("09xX1a- ", max_size=7), min_size=1, max_size=12))
-@example(["000-00", "xxxx", "999", "9990"])
+@example(["000-00", "xxxxx", "9999", "99990"])
 def test_a_dummy_is_one_of_a_few_signs_over_and_over(texts):
-    expected = [bool(re.fullmatch(r"([09xX])\1{3,}", re.sub(r"\W", "", text))) for text in texts]
+    expected = [bool(re.fullmatch(r"([09xX])\1{4,}", re.sub(r"\W", "", text))) for text in texts]
     assert (forms.forms_of(pl.Series(texts))[forms.CLASSES] & forms.DUMMY > 0).tolist() == expected
 
 

@@ -13,8 +13,8 @@ LENGTH, SHAPE, RUNS, CLASSES, CASE, FINGERPRINT = range(6)
 CLASS_BITS = [1 << bit for bit in range(11)]
 UPPER, LOWER, DIGIT, SPACE, MARK, FOREIGN, PADDED, DOUBLE_SPACE, BROKEN, CONTROL, DUMMY = CLASS_BITS
 """BROKEN is what a wrong decoding leaves behind. A DUMMY is one of 0, 9 and X over and over: 000-00-0000."""
-_SHORTEST_DUMMY = 4
-"""Shorter ones are often real codes."""
+_SHORTEST_DUMMY = 5
+"""In the training tables, 9999 is nearly always a serial number or a code that is meant."""
 _MODULUS = 2**31 - 1
 _FINGERPRINTS = 2**20
 """Few enough that a fingerprint in a model file gives no text away."""

@@ -60,6 +60,10 @@ class Dependency(msgspec.Struct, frozen=True, eq=False):
     clumping: float
     """The log of their chi-square over its degrees of freedom: near 0 if they fall at random, as slips do."""
 
+    @property
+    def strong(self) -> bool:
+        return self.strength > _STRONG
+
 
 class Dependencies(Witness, frozen=True):
     groups: dict[str, Groups]
@@ -114,7 +118,7 @@ class Dependencies(Witness, frozen=True):
 
     def led_by(self, column: Column) -> list[Dependency]:
         """The strong ones of which it is the determinant."""
-        return [each for each in self._by_column.get((column.name, False), []) if each.strength > _STRONG]
+        return [each for each in self._by_column.get((column.name, False), []) if each.strong]
 
     @cached_property
     def _by_column(self) -> dict[tuple[str, bool], list[Dependency]]:
@@ -205,7 +209,7 @@ class _Ballot:
         """Those of which each column is the target."""
         for place, target in enumerate(self.targets):
             self.slots[self.slots[:, target].argmax(), target] = place
-        self.strong = np.flatnonzero(self.figures[0] > _STRONG)
+        self.strong = np.flatnonzero([each.strong for each in found])
         self.screens = [f"{found[each].target} against {found[each].determinant}" for each in self.strong]
         leading = sorted((places[found[each].determinant], each) for each in self.strong)
         self.leaders, self.led = np.array(leading, np.int64).reshape(-1, 2).T
