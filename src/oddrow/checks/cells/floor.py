@@ -19,6 +19,10 @@ Ranges = dict[str, tuple[float, float]]
 _ANY = 1e30
 _MOST_BLAMED = {"blame lead": (1e-3, _ANY)}
 _TIDY = (0, math.log1p(8))
+_FAR_OUT = _MOST_BLAMED | {
+    "evidence": (10, _ANY), "column evidence 0.002": _TIDY, "node rows": (math.log(300), _ANY),
+}  # fmt: skip
+"""In a tidy column and among 300 like rows, as far out as one legitimate cell in 20,000."""
 _NUMBER, _DATE, _LEVEL = ({"kind": kinds} for kinds in ((0, 1), (2, 2), (3, 4)))
 
 
@@ -40,10 +44,10 @@ FLOOR = Floor(
         # of ten or a sign would take away nine tenths of it.
         _NUMBER | _MOST_BLAMED | {"evidence": (25, _ANY), "column evidence 0.002": _TIDY,
                                   "evidence undone": (2, _ANY)},
-        # In a tidy column, a number or a length is ten times the median of 300 like rows, and as far out as
-        # one legitimate cell in 20,000.
-        _MOST_BLAMED | {"evidence": (10, _ANY), "column evidence 0.002": _TIDY,
-                        "node rows": (math.log(300), _ANY), "node ratio": (math.log(10), _ANY)},
+        # A number or a length is ten times the median of like rows.
+        _FAR_OUT | {"node ratio": (math.log(10), _ANY)},
+        # A date or a time lies past an empty stretch of half their usual range, and is as odd in its column.
+        _FAR_OUT | _DATE | {"node gap": (math.log(1.5), _ANY), "marginal evidence": (10, _ANY)},
         # It is far from an exact sum or product that 97% of the rows keep.
         _MOST_BLAMED | {"relation tight": (1, 1), "relation distance": (math.log1p(20), _ANY),
                         "relation evidence": (8, _ANY), "column evidence 0.03": _TIDY},
