@@ -56,6 +56,13 @@ def test_a_formula_that_failed_in_many_rows_is_an_alert_and_changes_no_kind(shop
     assert result.alerts.select("check", "column", "rows").rows() == [("unreadable", name, 600)]
 
 
+@pytest.mark.parametrize("name", ["sort", "open", "takes"])
+def test_a_load_whose_formula_failed_is_told_so(shops, name):
+    load = shops.tail(500).with_columns(pl.lit("#REF!").alias(name))
+    [alert] = oddrow.fit(shops.head(1500)).score(load).alerts.to_dicts()
+    assert (alert["check"], alert["column"], alert["rows"]) == ("unreadable", name, 500)
+
+
 @pytest.mark.parametrize("rows", [1, 40])
 @pytest.mark.parametrize("word", ["CAFÉ ", "MARY\N{RIGHT SINGLE QUOTATION MARK}S "])
 def test_a_wrong_decoding_is_found_in_free_text(shops, word, rows):

@@ -29,7 +29,7 @@ _PATTERN_ROWS_PER_ODD_ROW = 3
 miss faults that the model sees only in part, and asking for none would pass chance patterns."""
 _MOST_USUAL_REPEATS = 0.5
 """A table that is there twice has half its rows as repeats. That is news only if the history had fewer."""
-_PATTERNS_WITHOUT_ODD_ROWS = (AlertCheck.BURST, AlertCheck.LIMIT)
+_PATTERNS_WITHOUT_ODD_ROWS = (AlertCheck.BURST, AlertCheck.LIMIT, AlertCheck.UNREADABLE)
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,13 @@ class Across:
         history = self.plan.history
         alerts = list(self._repeat_alerts())
         if history:
-            alerts += [*history.alerts(load, self._hours), *self._added(history)]
+            patterns = [alert for alert in self._patterns(load) if self._is_new(alert, history)]
+            # A failed formula is the cause of whatever else has changed in its column.
+            failed = {alert.column for alert in patterns if alert.check is AlertCheck.UNREADABLE}
+            alerts += [a for a in history.alerts(load, self._hours) if a.column not in failed]
+            alerts += self._added(history)
             alerted = {alert.column for alert in alerts}
-            alerts += [
-                a for a in self._patterns(load) if a.column not in alerted and self._is_new(a, history)
-            ]
+            alerts += [alert for alert in patterns if alert.column not in alerted]
         return [*alerts, *self._flagged_alert(alerts)]
 
     def _repeat_alerts(self) -> Iterator[Alert]:
