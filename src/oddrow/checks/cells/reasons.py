@@ -12,7 +12,7 @@ from oddrow.checks.cells.diagnosis import strongest_signs
 from oddrow.checks.cells.forms import FORMS
 from oddrow.checks.cells.measuring import Measured, measure_quickly
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.base import RARE, Witness
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies, Dependency
 from oddrow.checks.cells.witnesses.orders import Orders
 from oddrow.checks.cells.witnesses.serials import Serials
@@ -80,17 +80,18 @@ def describe(
             and isinstance(column, Category)
         ):
             comparison = _out_of_place(witnesses, scene, rows, finding, comparison.expected)
-        elif signs[cell] == "form" or finding.feature < 0 or _is_commonest(comparison):
+        elif signs[cell] == "form" or finding.feature < 0 or _is_habit(comparison, cells, cell):
             comparison = _ill_formed(column, text, cells, cell)
         elif isinstance(column, Text) and finding.cause is Cause.FILLER:  # Its length is beside the point.
             comparison = Statement("a value", f'{column.name} is "{clipped(text)}"')
         yield _with_slip(finding, comparison, np.fmax(cells["same value"][cell], cells["alike"][cell]))
 
 
-def _is_commonest(comparison: Statement) -> bool:
-    """Among many rare levels a habit can be the commonest. Comparable rows then say nothing against it."""
+def _is_habit(comparison: Statement, cells: Measured, cell: int) -> bool:
+    """Among many rare levels a habit can be the commonest. Then only its form speaks against it."""
     levels = comparison.peers.levels if comparison.peers else ()
-    return bool(levels) and levels[0][0] == comparison.value
+    has_rare_form = any(cells[f"{form} share"][cell] < math.log(RARE) for form in FORMS)
+    return has_rare_form and bool(levels) and levels[0][0] == comparison.value
 
 
 def _with_slip(finding: Finding, statement: Statement, log_alike: float) -> Statement:
