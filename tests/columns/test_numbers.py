@@ -108,7 +108,9 @@ def test_a_few_decimal_commas_do_not_change_how_the_other_rows_are_read(table_t)
     slips = usual.head(4).with_columns(amount=pl.Series(["41,5", "42,5", "43,5", "44,5"]))
     found = model.score(pl.concat([usual, slips])).rows
     assert found.head(60).equals(model.score(usual).rows)
-    assert found["reason"][60:].str.contains("has a decimal comma").to_list() == [True] * 4
+    assert found["reason"][60:].to_list() == [
+        f'amount is "{cell}"; has a decimal comma, unlike the others' for cell in slips["amount"]
+    ]
 
 
 @pytest.mark.parametrize("marker", ["<0.6", "*", "ND"])

@@ -14,6 +14,7 @@ import pyarrow as pa
 from oddrow.columns import blanks, privacy
 from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
+from oddrow.columns.number import LABEL_SHARE
 from oddrow.columns.numerals import parse_numbers
 from oddrow.columns.shapes import dominant_shape, has_shape, wrong_shape
 from oddrow.columns.sheet_errors import SHEET_ERRORS
@@ -46,8 +47,6 @@ _MOST_BINARY_SPELLINGS = 12
 """Leaves room for variants and typos of two levels, and spares other columns the tally."""
 _FEWEST_FLAG_ROWS, _LARGEST_FLAG_CODE = 3, 2
 """Flags are coded 0 and 1, or 1 and 2. A larger number makes a flag only if both levels recur."""
-_STRAY_SHARE = 0.05
-"""A word in fewer rows beside a number is no level."""
 
 Tallies = dict[str, Counter[str]]
 
@@ -274,7 +273,7 @@ class Binary(Category, frozen=True, kw_only=True):
         is_amount = column.counts[1] < _FEWEST_FLAG_ROWS and (np.abs(amounts) > _LARGEST_FLAG_CODE).any()
         # One number and a rare word are a constant with misfits.
         has_stray = np.isnan(amounts).tolist() == [False, True]
-        is_constant = has_stray and column.counts[1] < _STRAY_SHARE * sum(column.counts)
+        is_constant = has_stray and column.counts[1] < LABEL_SHARE * sum(column.counts)
         return None if is_amount or is_constant else column
 
     def counted(self, spellings: Mapping[str, int]) -> Self:

@@ -36,7 +36,7 @@ _FEWEST_TIMES, _VALID_TIMES = 60, 0.9
 """Of 60 different whole numbers that are not times, about 36 end below 60, and not nine in ten."""
 _AFTER_MIDNIGHT, _BEFORE_MIDNIGHT, _DAYTIME = 200, 2300, 600
 """Times matter as such only if they come near midnight on both sides. Small amounts have a lower median."""
-_MOST_LABELS, _LABEL_ROWS, _LABEL_SHARE = 12, 3, 0.05
+_MOST_LABELS, _LABEL_ROWS, LABEL_SHARE = 12, 3, 0.05
 """Among so few values, a word in so many rows and so large a share is a level and no slip."""
 _LONG = 0.85
 """An example is longer than this share of the cells, so that it shows any thousands mark but is no stray."""
@@ -224,8 +224,7 @@ def _example(sample: Sample, read: Bools) -> str:
 
 def _currency(sample: Sample) -> str:
     signs = sample.cells.text.str.extract(r"(\p{Sc})").fill_null("")
-    shares = {sign: sample.share((signs == sign).to_numpy()) for sign in signs.unique().sort()}
-    return next((sign for sign, share in shares.items() if share >= _ONE_CURRENCY), "")
+    return next((s for s in signs.unique() if sample.share((signs == s).to_numpy()) >= _ONE_CURRENCY), "")
 
 
 def _could_count(numbers: Floats) -> Bools:
@@ -272,7 +271,7 @@ def _are_labels(sample: Sample, numbers: Floats) -> bool:
     if not sample.cells.is_text or np.count_nonzero(sample.filled) > _MOST_LABELS:
         return False
     commonest_word = np.max(sample.filled * np.isnan(numbers), initial=0)
-    return bool(commonest_word >= max(_LABEL_ROWS, _LABEL_SHARE * sample.filled.sum()))
+    return bool(commonest_word >= max(_LABEL_ROWS, LABEL_SHARE * sample.filled.sum()))
 
 
 def _are_codes(sample: Sample, numbers: Floats) -> bool:

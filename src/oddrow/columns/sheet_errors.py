@@ -12,8 +12,7 @@ SHEET_ERRORS = frozenset(
     }
 )
 """In English, German, French and Spanish. #N/A is a blank."""
-_AS_SERIES = pl.Series(sorted(SHEET_ERRORS)).implode()
 
 
 def is_sheet_error(text: pl.Series) -> Bools:
-    return text.is_in(_AS_SERIES).to_numpy()
+    return text.is_in(list(SHEET_ERRORS)).to_numpy()

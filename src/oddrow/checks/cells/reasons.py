@@ -90,8 +90,8 @@ def describe(
 def _is_habit(comparison: Statement, cells: Measured, cell: int) -> bool:
     """Among many rare levels a habit can be the commonest. Then only its form speaks against it."""
     levels = comparison.peers.levels if comparison.peers else ()
-    has_rare_form = any(cells[f"{form} share"][cell] < math.log(RARE) for form in FORMS)
-    return has_rare_form and bool(levels) and levels[0][0] == comparison.value
+    is_commonest = bool(levels) and levels[0][0] == comparison.value
+    return is_commonest and any(cells[f"{form} share"][cell] < math.log(RARE) for form in FORMS)
 
 
 def _with_slip(finding: Finding, statement: Statement, log_alike: float) -> Statement:
