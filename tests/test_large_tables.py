@@ -15,7 +15,7 @@ from oddrow.tables import limits
 def small_limits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Auto, "sample_rows", 2500)
-        patch.setattr(limits, "BATCH_ROWS", 4000)
+        patch.setattr("oddrow.core.batch_size.BATCH_ROWS", 4000)
         patch.setattr(limits, "BLOCK_BYTES", 100_000)
         yield
 

@@ -84,11 +84,17 @@ def test_another_column_can_settle_the_mark():
     assert "decimal comma" in schema["x"].why
 
 
-@pytest.mark.parametrize("cell", ["twelve", "#DIV/0!", "12,5,0", "1O.5"])
-def test_a_cell_that_is_no_number_is_a_finding_even_if_only_new_rows_have_it(table_t, cell):
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        *((cell, "not a number") for cell in ("twelve", "12,5,0", "1O.5")),
+        ("#DIV/0!", "a spreadsheet's error"),
+    ],
+)
+def test_a_cell_that_is_no_number_is_a_finding_even_if_only_new_rows_have_it(table_t, cell, words):
     new = table_t.head(3).with_columns(amount=pl.Series(["50.5", cell, "NA"]))
     reasons = oddrow.fit(table_t).score(new).rows["reason"]
-    assert reasons[1] == f'amount is "{cell}"; not a number'
+    assert reasons[1] == f'amount is "{cell}"; {words}'
     assert reasons[2].startswith("amount is blank")
 
 

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import oddrow
-from oddrow.tables import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice", "error::RuntimeWarning")
 
@@ -81,7 +80,7 @@ def test_a_row_scores_the_same_alone_in_any_batch_and_on_any_thread(model, order
     for row in (0, 211, 540):
         assert model.score(orders[row]).rows.equals(whole[row])
     # Two batches, the first longer than the blocks that the detector scores at a time.
-    monkeypatch.setattr(limits, "BATCH_ROWS", 20_000)
+    monkeypatch.setattr("oddrow.core.batch_size.BATCH_ROWS", 20_000)
     many = model.score(pl.concat([orders] * 38), threads=2).rows
     assert many.equals(pl.concat([whole] * 38))
 

@@ -1,6 +1,6 @@
 """What the judge flags and leaves alone, and what it says."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -8,13 +8,9 @@ import pytest
 
 import oddrow
 from benchmarks.speed.tables import wide
+from tests.findings.columns import cost, days
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(4)
 
 
 def scanned(wrong, others=2, **columns):
@@ -24,14 +20,6 @@ def scanned(wrong, others=2, **columns):
     assert set(wrong) <= flagged
     assert len(flagged - set(wrong)) <= others
     return result.findings.filter(pl.col("row").is_in(list(wrong)))
-
-
-def cost(rng, rows):
-    return rng.lognormal(4, 0.5, rows).round(2)
-
-
-def days(offsets):
-    return [date(2022, 1, 1) + timedelta(days=int(offset)) for offset in offsets]
 
 
 def test_fillers_do_not_vouch_for_each_other_and_are_one_group(rng):

@@ -7,17 +7,9 @@ import polars as pl
 import pytest
 
 import oddrow
+from tests.findings.columns import cost
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice")
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(4)
-
-
-def cost(rng, rows):
-    return rng.lognormal(4, 0.5, rows).round(2)
 
 
 def test_an_identifier_is_cleaned_only_if_it_is_ill_formed_and_its_row_gives_it(rng):

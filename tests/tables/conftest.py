@@ -18,4 +18,4 @@ def saved(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(limits, "BLOCK_BYTES", 256)
-    monkeypatch.setattr(limits, "BATCH_ROWS", 16)
+    monkeypatch.setattr("oddrow.core.batch_size.BATCH_ROWS", 16)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.markers import find_markers, is_marker
-from oddrow.columns.sheet_errors import is_sheet_error
+from oddrow.columns.sheet_errors import SHEET_ERRORS, is_sheet_error
 from oddrow.core.arrays import Bools, Floats
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Feature
@@ -127,9 +127,6 @@ class Complaint(NamedTuple):
     suggestion: str | None = None
 
 
-FAILED_FORMULA = Complaint(Cause.UNREADABLE, "a value", "a spreadsheet's error")
-
-
 class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="kind", tag=str.lower):
     """How one column is read. The argument `part` of its methods is an index into its `features`."""
 
@@ -175,6 +172,12 @@ class Column(msgspec.Struct, frozen=True, dict=True, kw_only=True, tag_field="ki
 
     def complain(self, text: str) -> Complaint:
         """Why a cell that `read` marked is a misfit."""
+        if text in SHEET_ERRORS:
+            return Complaint(Cause.UNREADABLE, self.a_value, "a spreadsheet's error")
+        return self._complain(text)
+
+    def _complain(self, text: str) -> Complaint:
+        """This kind's own complaint."""
         return Complaint(Cause.UNREADABLE, self.a_value, f"not {self.a_value}")
 
     def label(self, part: int) -> str:

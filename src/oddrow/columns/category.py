@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.columns import blanks, privacy
-from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
+from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.number import LABEL_SHARE
 from oddrow.columns.numerals import parse_numbers
@@ -223,9 +223,7 @@ class Category(Column, frozen=True, kw_only=True):
         meant = self._meant(value)
         return (len(self.levels), False) if meant is None else (self._codes[meant], True)
 
-    def complain(self, text: str) -> Complaint:
-        if text in SHEET_ERRORS:
-            return FAILED_FORMULA
+    def _complain(self, text: str) -> Complaint:
         value = self._level(text) or ""
         if (meant := self._meant(value)) is None:
             return wrong_shape(self.shape)
@@ -301,9 +299,9 @@ class Binary(Category, frozen=True, kw_only=True):
         *numbers, number = parse_numbers(Cells(pl.Series([*self.levels, value]).str.replace(",", ".")), ".")
         return (numbers.index(number), False) if number in numbers else (np.nan, True)
 
-    def complain(self, text: str) -> Complaint:
-        if text in SHEET_ERRORS or self._meant(self._level(text) or ""):
-            return super().complain(text)
+    def _complain(self, text: str) -> Complaint:
+        if self._meant(self._level(text) or ""):
+            return super()._complain(text)
         either = " or ".join(self.show(0, code) for code in range(len(self.levels)))
         return Complaint(Cause.NEW, either, f"a new value, where the others are {either}")
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from oddrow.columns import blanks, privacy
-from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
+from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.cells import Cells
 from oddrow.columns.sheet_errors import SHEET_ERRORS
 from oddrow.core.display import first_few
@@ -69,9 +69,7 @@ class Choices(Column, frozen=True, kw_only=True):
             ticked[[codes.get(tick, -1) for tick in _ticks(text, self.separator)], place] = 1
         return Reading(list(ticked[:-1]), ticked.sum(axis=0) == 0, ticked[-1] > 0)
 
-    def complain(self, text: str) -> Complaint:
-        if text in SHEET_ERRORS:
-            return FAILED_FORMULA
+    def _complain(self, text: str) -> Complaint:
         new = next(tick for tick in _ticks(text, self.separator) if tick not in dict(self.options))
         return Complaint(Cause.NEW, "one of the known options", f'"{new}" is a new option')
 

@@ -4,6 +4,8 @@ polars parses ISO 8601. The rest has a pattern of our own, because its formats k
 names, start two-digit years in 1970, and take the 24 of 24/1/5 for a year.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -55,6 +57,8 @@ _SERIAL_BELOW, _SECONDS_FROM, _MILLISECONDS_FROM, _MILLISECONDS_BELOW = 1e5, 1e8
 milliseconds from 1973 to 5138."""
 _SCATTER = 2
 """Dates that span this many times as long in one order as in the other are misread in it. A judgement."""
+_DAY_AND_MONTH = r"^\s*(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d)"
+"""A date that starts with both in digits. "1.2.10" is a version, not one of them."""
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 
 
@@ -142,8 +146,16 @@ def _clock(fields: pl.DataFrame) -> Floats:
 
 
 def _needs_order(cells: Cells) -> pl.Series:
-    """Which values start with a day and a month in digits. "1.2.10" is a version, not one of them."""
-    return cells.text.str.contains(r"^\s*(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d)")
+    return cells.text.str.contains(_DAY_AND_MONTH)
+
+
+def is_in_other_order(text: str, order: DateOrder | None) -> bool:
+    """Whether a cell that `order` cannot read starts with a day and a month that another would."""
+    if not re.match(_DAY_AND_MONTH, text):
+        return False
+    first, second = map(int, re.findall(r"\d+", text)[:2])
+    month = {"dmy": second, "mdy": first}.get(order or "")
+    return 1 <= min(first, second) <= 12 and max(first, second) <= 31 and (month is None or month > 12)
 
 
 def evident_order(cells: Cells) -> DateOrder | None:

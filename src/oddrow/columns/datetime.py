@@ -1,7 +1,6 @@
 """The kind `datetime`: an instant, a time of day and a weekday, as far as each can be odd."""
 
 import math
-import re
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -19,6 +18,7 @@ from oddrow.columns.dates import (
     SECONDS_A_DAY,
     SHEET_EPOCH,
     check_order,
+    is_in_other_order,
     parse_dates,
     settle_order,
 )
@@ -187,13 +187,10 @@ class Datetime(Measure, frozen=True, kw_only=True):
             return np.where(np.isnan(days), np.nan, codes[np.floor(np.nan_to_num(days)).astype(np.int64) % 7])
         return days
 
-    def complain(self, text: str) -> Complaint:
-        if parts := re.match(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d", text):
-            first, second = int(parts[1]), int(parts[2])
-            month = {"dmy": second, "mdy": first}.get(self.order or "")
-            if 1 <= min(first, second) <= 12 and max(first, second) <= 31 and (month is None or month > 12):
-                return Complaint(Cause.UNREADABLE, self.a_value, "its parts are not in the others' order")
-        return super().complain(text)
+    def _complain(self, text: str) -> Complaint:
+        if is_in_other_order(text, self.order):
+            return Complaint(Cause.UNREADABLE, self.a_value, "its parts are not in the others' order")
+        return super()._complain(text)
 
     def label(self, part: int) -> str:
         if self.parts[part] == "weekday":

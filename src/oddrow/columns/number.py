@@ -141,7 +141,7 @@ class Number(Measure, frozen=True, kw_only=True):
     def _in_other_currency(self, text: pl.Series) -> Bools:
         return text.str.contains(rf"[\p{{Sc}}--{pl.escape_regex(self.currency)}]").to_numpy()
 
-    def complain(self, text: str) -> Complaint:
+    def _complain(self, text: str) -> Complaint:
         if self.currency and self._in_other_currency(pl.Series([text]))[0]:
             return Complaint(
                 Cause.FORM, f"an amount in {self.currency}", f"the others are in {self.currency}"
@@ -203,12 +203,12 @@ class Count(Number, frozen=True, kw_only=True):
         misfit = impossible if reading.misfit is None else impossible | reading.misfit
         return Reading([np.where(numbers < 0, np.nan, numbers)], reading.blank, misfit)
 
-    def complain(self, text: str) -> Complaint:
+    def _complain(self, text: str) -> Complaint:
         [number] = self.parse(Cells(pl.Series([text])))
         if math.isfinite(number) and (number < 0 or number % 1):
             words = f"a count cannot be {'negative' if number < 0 else 'a fraction'}"
             return Complaint(Cause.IMPOSSIBLE, self.a_value, words)
-        return super().complain(text)
+        return super()._complain(text)
 
     def rounded(self, part: int, value: float) -> float:
         return float(round(value))

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns import names
-from oddrow.columns.base import FAILED_FORMULA, Column, Complaint, Reading, Sample
+from oddrow.columns.base import Column, Complaint, Reading, Sample
 from oddrow.columns.blanks import is_blank
 from oddrow.columns.cells import Cells
 from oddrow.columns.number import NEARLY_UNIQUE
 from oddrow.columns.numerals import spell
 from oddrow.columns.shapes import dominant_shape, exact_shapes, has_shape, wrong_shape
-from oddrow.columns.sheet_errors import SHEET_ERRORS, is_sheet_error
+from oddrow.columns.sheet_errors import is_sheet_error
 from oddrow.core.encoded import Feature
 from oddrow.core.findings import Cause
 
@@ -101,8 +101,8 @@ class Text(Column, frozen=True, kw_only=True):
     def _patterns_of(self, text: pl.Series) -> pl.Series:
         return _makeup(text) if self.free else exact_shapes(text)
 
-    def complain(self, text: str) -> Complaint:
-        return FAILED_FORMULA if text in SHEET_ERRORS else wrong_shape(self.shape)
+    def _complain(self, text: str) -> Complaint:
+        return wrong_shape(self.shape)
 
     def label(self, part: int) -> str:
         return f"the {'length' if part else 'make-up' if self.free else 'shape'} of {self.name}"

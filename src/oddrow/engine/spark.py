@@ -20,6 +20,7 @@ from oddrow.checks.sampled import Sampled
 from oddrow.columns.category import MOST_LEVELS, Tallies, tally_columns
 from oddrow.columns.cells import Cells
 from oddrow.columns.inference import OWN_PREFIX, check_names
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.batches import highest_lot, pick
 from oddrow.core.errors import OddrowError, OddrowNotice, in_python
 from oddrow.engine.across import Across
@@ -80,7 +81,7 @@ class SparkSource:
         )
 
     def head(self, columns: list[str]) -> pa.RecordBatch | None:
-        most = min(HEAD_ROWS, limits.batch_rows(len(columns)))
+        most = min(HEAD_ROWS, batch_rows(len(columns)))
         rows = self.select(columns).limit(most).toArrow().rename_columns(columns)
         return pa.concat_batches(rows.to_batches()) if len(rows) else None
 

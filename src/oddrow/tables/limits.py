@@ -6,12 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays
 
 # Judgements: larger batches and blocks take more memory, and smaller ones more calls.
-BATCH_ROWS = 131_072
-BATCH_CELLS = 6_000_000
 BATCH_BYTES = 32 * 2**20
 BLOCK_BYTES = 16 * 2**20
 
@@ -25,10 +24,6 @@ MAX_COLUMNS = 20_000
 MAX_ROW_BYTES = 32 * 2**20
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 25_000_000
-
-
-def batch_rows(width: int) -> int:
-    return min(BATCH_ROWS, BATCH_CELLS // max(width, 1))
 
 
 def spans(rows: int, width: int, size: Callable[[slice], int] | None = None) -> Iterator[slice]:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
 from oddrow.tables.base import Batch, Table
@@ -65,8 +66,8 @@ class ParquetTable(Table):
             self.note(f"{self.name}: skipped the unnamed index that pandas stored.")
         added = {key: value for key, value in folders.items() if key not in stored.names}
         fields += [pa.field(key, pa.string()) for key in added]
-        batch_rows = min(limits.batch_rows(len(fields)), limits.BATCH_BYTES // row_bytes or 1)
-        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, added, batch_rows, row_bytes)
+        most = min(batch_rows(len(fields)), limits.BATCH_BYTES // row_bytes or 1)
+        return _Part(file, arrays.workable_schema(pa.schema(fields)), rows, added, most, row_bytes)
 
     def _common_schema(self) -> pa.Schema:
         first = self._parts[0]

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.batches import arrow_integers
 from oddrow.core.errors import OddrowError
 from oddrow.tables import arrays, limits
@@ -73,7 +74,7 @@ class SpooledTable(Table):
             columns = [arrays.conform(column, kind) for column, kind in pairs]
             waiting.append(arrays.assemble(columns, self.schema, batch.num_rows))
             rows, size = rows + batch.num_rows, size + limits.nbytes(waiting[-1])
-            if 2 * rows >= limits.batch_rows(len(self.schema)) or 2 * size >= limits.BATCH_BYTES:
+            if 2 * rows >= batch_rows(len(self.schema)) or 2 * size >= limits.BATCH_BYTES:
                 self.append(pa.concat_batches(waiting) if len(waiting) > 1 else waiting[0])
                 waiting, rows, size = [], 0, 0
         if waiting:

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.errors import OddrowError
 from oddrow.tables import limits
 from oddrow.tables.base import ReadOptions, Table
@@ -80,5 +81,5 @@ def _fetch(cursor: sqlite3.Cursor, table: LooseTable) -> None:
     names = [column[0] for column in cursor.description]
     limits.check_names(names, table.name, "Rename one with AS.")
     table.add(dict.fromkeys(names, ()))
-    while rows := cursor.fetchmany(min(limits.BATCH_ROWS, _FETCH_CELLS // len(names))):
+    while rows := cursor.fetchmany(min(batch_rows(len(names)), _FETCH_CELLS // len(names))):
         table.add(dict(zip(names, zip(*rows, strict=True), strict=True)))

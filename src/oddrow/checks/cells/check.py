@@ -21,6 +21,7 @@ from oddrow.checks.cells.witnesses.spread import spreads_of
 from oddrow.checks.wording import Statement
 from oddrow.columns.schema import Schema
 from oddrow.core.arrays import Floats
+from oddrow.core.batch_size import batch_rows
 from oddrow.core.findings import Cause, Finding, Findings
 from oddrow.core.threads import for_each
 from oddrow.detectors.auto.scorer import AutoScorer
@@ -31,8 +32,6 @@ ROWS_FOR_RATES = 6000
 """A habit in 0.5% of rows, the rarest that is planted, has 30 cells in so many."""
 _CELLS_FOR_RATES = 1_000_000
 """A table of over 166 columns gives fewer rows, to save time."""
-_CELLS_AT_A_TIME = 6_000_000
-"""It bounds the memory that measurements take. A batch of a file has no more."""
 
 
 class Slips(Check, frozen=True):
@@ -89,7 +88,7 @@ class Slips(Check, frozen=True):
             witness.validate(schema)
 
     def find(self, rows: Rows) -> Findings:
-        parts, size = [], max(_CELLS_AT_A_TIME // len(rows.schema.columns), 1)
+        parts, size = [], batch_rows(len(rows.schema.columns))  # It bounds the memory of measurements.
         for first in range(0, len(rows), size):
             found = self._find(
                 rows if len(rows) <= size else rows.take(np.arange(len(rows))[first : first + size])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrow.core.arrays import Floats, Ints
+from oddrow.core.batch_size import BATCH_ROWS
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded
 from oddrow.core.threads import for_each
@@ -16,9 +17,6 @@ from oddrow.detectors.auto.relations import Scaled
 from oddrow.detectors.auto.views import Views
 from oddrow.detectors.auto.weighting import THRESHOLD, Weighting
 from oddrow.detectors.base import MEDIAN, Blame, Peers, Scorer
-
-_ROWS_AT_A_TIME = 131_072
-"""As many as a batch has, so that the checks find its rows coded already."""
 
 
 class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
@@ -32,9 +30,10 @@ class AutoScorer(Scorer, frozen=True, dict=True, eq=False):
         self.weighting.check(len(self.views))
 
     def score(self, rows: Encoded) -> Floats:
-        if 0 < len(rows) <= _ROWS_AT_A_TIME:
+        # A batch is not cut, so that the checks find its rows coded already.
+        if 0 < len(rows) <= BATCH_ROWS:
             return self._score(rows)
-        parts = (rows.take(slice(s, s + _ROWS_AT_A_TIME)) for s in range(0, len(rows), _ROWS_AT_A_TIME))
+        parts = (rows.take(slice(s, s + BATCH_ROWS)) for s in range(0, len(rows), BATCH_ROWS))
         return np.concatenate([[], *for_each(self._score, parts)])
 
     def score_features(self, rows: Encoded, features: Ints) -> Floats:
