@@ -47,7 +47,7 @@ def examples_of(source: Path | Invented, seed: int) -> list[Examples]:
 
 
 def examined(table: Spoiled, seed: int) -> Examples:
-    witnesses = [kind.learn(table.history) for kind in get_args(AnyWitness)]
+    witnesses = [kind.learn(table.history) for kind in get_args(AnyWitness) if kind.taught]
     scene, history = table.scene, None
     if scene is not table.history or len(scene) > ROWS_FOR_RATES:
         few = table.history.take(np.arange(min(len(table.history), ROWS_FOR_RATES)))

@@ -105,3 +105,41 @@ def test_score_raises_only_what_the_history_lacked(clean_model, fault):
     load = table(1, fault)
     assert oddrow.fit(table(0, fault), time="date").score(load).alerts.is_empty()
     assert len(clean_model.score(load).alerts) == 1
+
+
+def alerts_of(**columns):
+    costs = np.random.default_rng(0).lognormal(4, 0.5, len(next(iter(columns.values())))).round(2)
+    return oddrow.scan(pl.DataFrame(columns | {"cost": costs}), accept=["repeat"]).alerts["message"].to_list()
+
+
+@pytest.mark.parametrize(("rows", "short"), [(2000, 40), (2000, 200), (20_000, 400)])
+def test_postcodes_that_lost_their_leading_zero(rows, short):
+    rng = np.random.default_rng(0)
+    codes = np.append(rng.integers(1000, 9000, short), rng.integers(10_000, 99_999, rows - short))
+    [message] = alerts_of(zip=codes)
+    assert f"zip is malformed in {short} rows" in message
+    assert message.endswith("others have 5 digits")
+
+
+def test_serial_numbers_that_gained_a_digit_are_no_alert():
+    assert not alerts_of(customer_id=np.random.default_rng(0).integers(900, 5000, ROWS))
+
+
+def test_a_run_of_broken_addresses_at_the_top_of_a_long_table():
+    addresses = [f"user{n}{'.' if n < 400 else '@'}example.org" for n in range(20_000)]
+    [message] = alerts_of(contact=addresses)
+    assert message.startswith("contact is malformed in 400 rows (2%)")
+
+
+def test_ranges_that_a_spreadsheet_turned_into_dates_but_not_months_that_are_meant():
+    rng = np.random.default_rng(0)
+    [message] = alerts_of(
+        ages=rng.choice(["0-4", "9-May", "Oct-14", "15-19", "20-24"], ROWS),
+        period=rng.choice(["9-May", "16-May", "23-May", "pending"], ROWS),
+    )
+    assert message.startswith("ages seems turned into dates by a spreadsheet")
+
+
+def test_a_fee_that_few_rows_pay_has_no_filler():
+    rng = np.random.default_rng(0)
+    assert not alerts_of(fee=rng.normal(500, 20, ROWS).round() * (rng.random(ROWS) < 0.05))

@@ -275,3 +275,36 @@ def test_a_flag_that_its_row_contradicts_is_not_called_a_typo(rng):
         fee=(plan + 1) * 40 + rng.normal(0, 3, 3000).round(1),
     )
     assert found.select("column", "cause").rows() == [("covered", "unexpected")]
+
+
+@pytest.mark.parametrize("wrong", [1, 30])
+@pytest.mark.parametrize(
+    ("name", "values", "cell", "reason"),
+    [
+        ("birthMonth", [*map(str, range(1, 13))], "13", "birthMonth is 13; its scale ends at 12"),
+        ("passed (%)", [*map(str, range(101))], "130", "passed (%) is 130; its scale ends at 100"),
+        ("passed", [f"{n}%" for n in range(101)], "108%", "passed is 108%; its scale ends at 100%"),
+    ],
+)
+def test_a_number_past_the_scale_that_its_name_gives(rng, wrong, name, values, cell, reason):
+    cells = [cell] * wrong + rng.choice(values, 1500 - wrong).tolist()
+    found = scanned(range(wrong), cost=cost(rng, 1500), **{name: cells})
+    assert set(found["column"]) == {name}
+    assert found["reason"][0].startswith(reason.partition(";")[0])
+    assert found["reason"][0].endswith(reason.partition(";")[2])
+
+
+def test_a_name_gives_no_scale_where_the_values_run_on(rng):
+    columns = {
+        "percent of target": rng.normal(85, 8, 2000).round(1),
+        "month of tenure": rng.geometric(0.25, 2000),
+        "fiscal month": rng.integers(1, 14, 2000),
+        "calls per month": np.append(rng.integers(1, 13, 1980), [13] * 20),
+    }
+    assert len(scanned([], others=0, **columns)) == 0
+
+
+def test_exceptions_to_a_dependency_that_fall_at_random_are_flagged_however_many_the_groups(rng):
+    product, names = rng.integers(40, size=4000), np.array(["tools", "paint", "garden", "timber", "lamps"])
+    department = names[(product + np.append(rng.integers(1, 5, 80), [0] * 3920)) % 5]
+    scanned(range(80), product=[f"P{n:02}" for n in product], department=department, cost=cost(rng, 4000))

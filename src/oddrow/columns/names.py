@@ -14,6 +14,11 @@ _PERSONAL = re.compile(
     r"(mail|phone|mobile|address|addr|street|passport|login|^user|^ip|surname)$"
     r"|(first|last|full|given|family|user|customer|client|patient|employee|holder|contact|person|member)name$"
 )
+_POSTAL = re.compile(r"(zip|postal|post)code$|(zip|plz|fips)$")
+_TOPS: dict[str, tuple[float, ...]] = {
+    "month": (12,), "week": (53,), "weekday": (7,), "day": (31,), "hour": (24,), "minute": (60,),
+    **dict.fromkeys(("percent", "percentage", "pct", "probability", "proportion"), (1, 100)),
+}  # fmt: skip
 
 
 def words(name: str) -> list[str]:
@@ -37,3 +42,14 @@ def may_name_a_code(name: str) -> bool:
 
 def is_personal(name: str) -> bool:
     return bool(_PERSONAL.search("".join(words(name))))
+
+
+def is_postal(name: str) -> bool:
+    """Whether it names a code of a place, which may begin with a zero."""
+    return bool(_POSTAL.search("".join(words(name))))
+
+
+def scale_tops(name: str) -> list[float]:
+    """Where the scale of a number with this name may end. "Visits per day" is no day."""
+    own = words(name.replace("%", " percent "))
+    return [] if "per" in own else [top for word in own for top in _TOPS.get(word, ())]

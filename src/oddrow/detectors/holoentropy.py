@@ -11,7 +11,7 @@ from oddrow.core.arrays import Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.encoded import Encoded, Feature
 from oddrow.detectors.base import Blame, Scorer
-from oddrow.detectors.scales import bulk, xlogx
+from oddrow.detectors.scales import MAX_EXPONENT, bulk, xlogx
 from oddrow.detectors.settings import Positive, check_settings
 
 BINS = 10
@@ -68,7 +68,7 @@ class Slots(msgspec.Struct, frozen=True, eq=False):
             return slot
         along = (slot + 0.5) / BINS
         value = self.points[slot] if self.form == "values" else self.points @ [1 - along, along]
-        return float(np.rint(np.expm1(min(value, 709))) if feature.type == "count" else value)
+        return float(np.rint(np.expm1(min(value, MAX_EXPONENT))) if feature.type == "count" else value)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from oddrow.checks.entities import EntitySearch
 from oddrow.checks.repeats import RepeatSearch
-from oddrow.checks.sampled import Sampled
+from oddrow.checks.sampled import MOST_ROWS, Sampled
 from oddrow.columns.dates import LAST_DAY
 from oddrow.columns.schema import Parsed, Schema
 from oddrow.columns.timeline import days_of
@@ -18,15 +18,15 @@ from oddrow.core.findings import Findings
 from oddrow.engine.source import FEWEST_SAMPLED, Source
 from oddrow.settings import Settings
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2_000_000
-"""A share of 100,000 rows has a standard error under 0.2%. The cap on cells is a judgement, for memory."""
+_SAMPLE_CELLS = 2_000_000
+"""A judgement, for memory."""
 _HOUR_ROUNDING = 1e-6
 """Dates are fractions of days, so a full hour can come out just short of itself. This adds 3.6 ms."""
 
 
 def sample_size(schema: Schema) -> int:
     """How many rows of a load are sampled to measure its columns."""
-    return min(_SAMPLE_ROWS, max(FEWEST_SAMPLED, _SAMPLE_CELLS // len(schema.names)))
+    return min(MOST_ROWS, max(FEWEST_SAMPLED, _SAMPLE_CELLS // len(schema.names)))
 
 
 def sampled(schema: Schema, cells: pa.RecordBatch, table_rows: int) -> Sampled:

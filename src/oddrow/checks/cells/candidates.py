@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -13,7 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from oddrow.checks.cells.scene import Scene, is_quantity
-from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.base import Witness, one_of
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies
 from oddrow.checks.cells.witnesses.neighbours import Neighbours
 from oddrow.checks.cells.witnesses.numbers import Numbers
@@ -67,7 +67,7 @@ Candidate = tuple[str, str]
 @dataclass(frozen=True)
 class Proposer:
     scene: Scene
-    witnesses: dict[type, Witness]
+    witnesses: Sequence[Witness]
 
     def candidates(self, column: Column, row: int, text: str, others: list[str]) -> dict[str, list[str]]:
         """The sorts that lead to each candidate. `others` are the row's other doubtful cells."""
@@ -86,8 +86,7 @@ class Proposer:
         scene, feature = self.scene, self.scene.feature(column)
         # The value owes nothing to the cell, which may be a blank or a filler, so nor does its notation.
         like = (isinstance(column, Measure) and column.example) or text
-        dependencies = self.witnesses[Dependencies]
-        assert isinstance(dependencies, Dependencies)
+        dependencies = one_of(self.witnesses, Dependencies)
         for dependency in dependencies.of(column):
             group = dependencies.group(scene, dependency)[row]
             if dependency.agreeing[group] and dependency.usual[group] != BLANK:
@@ -128,8 +127,7 @@ class Proposer:
             return
         if meant := column.meant(text):
             yield ("case or spaces" if privacy.folded(meant) == privacy.folded(text) else "typo"), meant
-        neighbours = self.witnesses[Neighbours]
-        assert isinstance(neighbours, Neighbours)
+        neighbours = one_of(self.witnesses, Neighbours)
         targets = neighbours.vocabulary(self.scene, column).targets
         if text.strip():
             for level, _, _ in process.extract(
@@ -145,8 +143,7 @@ class Proposer:
             ][:_NEAR_LEVELS]
 
     def _spread(self, column: Column) -> Spread | None:
-        numbers = self.witnesses[Numbers]
-        assert isinstance(numbers, Numbers)
+        numbers = one_of(self.witnesses, Numbers)
         return numbers.columns.get(column.name)
 
 

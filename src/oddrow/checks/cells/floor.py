@@ -60,6 +60,13 @@ FLOOR = Floor(
                                  "tree gain": (0.2, _ANY), "evidence": (4, _ANY),
                                  "absence": (math.log(4), _ANY), "node rows": (math.log(200), _ANY),
                                  "node impurity": (-_ANY, math.log(0.5)), "level gap": (math.log(20), _ANY)},
+        # A level that another category decides is outvoted by 20 rows, and four times too rare among them.
+        # Such exceptions fall about at random over the groups.
+        _LEVEL | {"split by level": (1, 1), "dependency strength": (0.9, _ANY),
+                  "outvoted by": (math.log(20), _ANY), "absence": (math.log(4), _ANY),
+                  "dependency clumping": (-_ANY, 1)},
+        # A number is past the top of the scale that its column's name gives.
+        {"off its scale": (1, 1)},
     ),
 )  # fmt: skip
 """They are flagged, after all that the trees are surer of."""

@@ -12,9 +12,10 @@ from oddrow.checks.cells.diagnosis import strongest_signs
 from oddrow.checks.cells.forms import FORMS
 from oddrow.checks.cells.measuring import Measured, measure_quickly
 from oddrow.checks.cells.scene import Scene, Selection
-from oddrow.checks.cells.witnesses.base import RARE, Witness
+from oddrow.checks.cells.witnesses.base import RARE, Witness, one_of
 from oddrow.checks.cells.witnesses.dependencies import BLANK, Dependencies, Dependency
 from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.checks.cells.witnesses.scales import Scales
 from oddrow.checks.cells.witnesses.serials import Serials
 from oddrow.checks.misfits import complaints
 from oddrow.checks.wording import Statement, clipped, contrasted, percent
@@ -67,6 +68,8 @@ def describe(
         if misfit:
             [complaint] = complaints(column, scene.parsed.columns[column.name], np.array([finding.row]))
             comparison = rows.wording.misfit(column, text, complaint)
+        elif cells["off its scale"][cell] > 0:
+            comparison = _off_its_scale(witnesses, column, text)
         elif cells["serial distance"][cell] > math.log1p(1):
             comparison = _out_of_range(witnesses, column, text)
         elif signs[cell] == "order":
@@ -116,14 +119,21 @@ def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
     )
 
 
+def _off_its_scale(witnesses: Sequence[Witness], column: Column, text: str) -> Statement:
+    top = column.show(0, one_of(witnesses, Scales).tops[column.name])
+    return Statement(
+        f"at most {top}", f"{column.name} is {clipped(text.strip())}", f"its scale ends at {top}"
+    )
+
+
 def _out_of_range(witnesses: Sequence[Witness], column: Column, text: str) -> Statement:
-    [serials] = (witness for witness in witnesses if isinstance(witness, Serials))
+    serials = one_of(witnesses, Serials)
     usual = "{:.0f} to {:.0f}".format(*serials.columns[column.name][:2])
     return Statement(usual, f"{column.name} is {clipped(text.strip())}", f"most others run from {usual}")
 
 
 def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, row: int) -> Statement:
-    [orders] = (witness for witness in witnesses if isinstance(witness, Orders))
+    orders = one_of(witnesses, Orders)
     broken = (order for order in orders.of(column) if order.broken_in(scene)[row])
     order = max(broken, key=lambda order: order.by_chance / (order.broken + 1))
     larger, dates = column.name == order.larger, isinstance(column, Datetime)
@@ -138,7 +148,7 @@ def _out_of_order(witnesses: Sequence[Witness], scene: Scene, column: Column, ro
 
 
 def _outvoted(witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: Finding) -> Statement:
-    [dependencies] = (witness for witness in witnesses if isinstance(witness, Dependencies))
+    dependencies = one_of(witnesses, Dependencies)
     column, row = scene.schema[finding.column], finding.row
     dependency = max(
         (each for each in dependencies.of(column) if dependencies.outvoted(scene, each)[row]),
@@ -175,7 +185,7 @@ def _out_of_place(
     witnesses: Sequence[Witness], scene: Scene, rows: Rows, finding: Finding, expected: str
 ) -> Statement:
     """Of a level such as a flight number, which its row does not foretell, but which foretells its row."""
-    [dependencies] = (witness for witness in witnesses if isinstance(witness, Dependencies))
+    dependencies = one_of(witnesses, Dependencies)
     broken = [
         each
         for each in dependencies.led_by(scene.schema[finding.column])

@@ -45,7 +45,7 @@ class Trials:
 def try_repairs(witnesses: Sequence[Witness], scene: Scene, slips: Measured, suspects: Measured) -> Trials:
     """A slip may have changed places with one of the row's other `suspects`."""
     own = scene.take(slips.rows)
-    columns, proposer = scene.schema.by_name, Proposer(own, {type(witness): witness for witness in witnesses})
+    columns, proposer = scene.schema.by_name, Proposer(own, witnesses)
     beside: dict[int, list[int]] = {}
     oddness = np.where(suspects["misfit"] > 0, np.inf, np.nan_to_num(suspects["marginal evidence"]))
     doubtful = np.flatnonzero(np.isin(suspects.rows, slips.rows))

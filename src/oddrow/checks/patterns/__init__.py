@@ -8,18 +8,21 @@ from oddrow.checks.patterns.fillers import fillers
 from oddrow.checks.patterns.forms import second_forms
 from oddrow.checks.patterns.notations import mixed_notations, mixed_units
 from oddrow.checks.patterns.piles import piles
-from oddrow.checks.patterns.sheet_errors import sheet_errors
+from oddrow.checks.patterns.sheet_errors import sheet_dates, sheet_errors
+from oddrow.checks.patterns.short_codes import short_codes
 from oddrow.checks.patterns.spellings import spellings
 from oddrow.checks.sampled import Sampled
 from oddrow.core.alerts import Alert
 
 PATTERNS = (
     sheet_errors,
+    sheet_dates,
     fillers,
     mixed_notations,
     mixed_units,
     spellings,
     second_forms,
+    short_codes,
     broken_dependencies,
     piles,
 )

@@ -32,7 +32,8 @@ def fillers(sample: Sampled, fewest: float) -> Iterator[Alert]:
         values = cells.encoded[~np.isnan(cells.encoded)]
         for end in (values.min(), values.max()) if len(values) else ():
             others = values[values != end]
-            if len(values) - len(others) >= fewest and _is_filler(float(end), others):
+            mostly_nothing = end == 0 and 2 * len(others) < len(values)  # As a fee that few rows pay is.
+            if len(values) - len(others) >= fewest and not mostly_nothing and _is_filler(float(end), others):
                 rest = f"from {rough(others.min())} to {rough(others.max())}"
                 yield _alert(cells, spell(end), len(values) - len(others), f"; the other values are {rest}")
     for cells in sample.columns(Datetime):

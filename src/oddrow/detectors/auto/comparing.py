@@ -14,6 +14,7 @@ from oddrow.detectors.auto.trees import HIGH, LOW, PARENT, SPLIT
 from oddrow.detectors.base import MEDIAN, QUANTILES, Condition, Peers
 
 _LEVELS_SHOWN = 6
+"""The commonest of a node, for which the page has room in a chart."""
 _TREE_SUFFICES = 0.7
 """A tree's reason is plainer than a relation's, so it is given if it has this share of the evidence."""
 _NODE_SUFFICES = 0.75

@@ -36,6 +36,7 @@ _MOST_EVIDENCE = 15
 _TOLERANCE, _MOST_STEPS = 1e-4, 300
 """Conjugate gradients stop at this root mean square residual, far below a change that a person would see."""
 _BLOCK = 2048
+"""Rows at a time. Their leaves take a megabyte, which stays in the processor's cache."""
 
 
 def inputs_of(rows: Encoded, conditionals: Conditionals) -> Inputs:

@@ -8,6 +8,7 @@ from oddrow.checks.cells.witnesses.fit import Fit
 from oddrow.checks.cells.witnesses.neighbours import Neighbours
 from oddrow.checks.cells.witnesses.numbers import Numbers
 from oddrow.checks.cells.witnesses.orders import Orders
+from oddrow.checks.cells.witnesses.scales import Scales
 from oddrow.checks.cells.witnesses.serials import Serials
 from oddrow.checks.cells.witnesses.writing import Writing
 
@@ -16,6 +17,7 @@ AnyWitness = (
     | Context
     | Numbers
     | Cliffs
+    | Scales
     | Serials
     | Writing
     | Neighbours

@@ -50,6 +50,8 @@ class Witness(
 
     quick: ClassVar[bool] = True
     """Whether it also measures the candidates for a slip's true value, and the cells of reasons."""
+    taught: ClassVar[bool] = True
+    """Whether the judge is trained on its screens and measurements."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
@@ -74,6 +76,13 @@ class Witness(
     @cached_property
     def _prepared(self) -> dict[object, object]:
         return {}
+
+
+W = TypeVar("W", bound=Witness)
+
+
+def one_of(witnesses: Sequence[Witness], kind: type[W]) -> W:
+    return next(witness for witness in witnesses if isinstance(witness, kind))
 
 
 def log_share(others: NDArray[Any] | float, rows: NDArray[Any] | float) -> Floats:
