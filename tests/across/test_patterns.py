@@ -116,7 +116,7 @@ def alerts_of(**columns):
 def test_postcodes_that_lost_their_leading_zero(rows, short):
     rng = np.random.default_rng(0)
     codes = np.append(rng.integers(1000, 9000, short), rng.integers(10_000, 99_999, rows - short))
-    [message] = alerts_of(zip=codes)
+    [message] = alerts_of(zip=rng.permutation(codes))
     assert f"zip is malformed in {short} rows" in message
     assert message.endswith("others have 5 digits")
 
@@ -125,8 +125,8 @@ def test_serial_numbers_that_gained_a_digit_are_no_alert():
     assert not alerts_of(customer_id=np.random.default_rng(0).integers(900, 5000, ROWS))
 
 
-def test_a_run_of_broken_addresses_at_the_top_of_a_long_table():
-    addresses = [f"user{n}{'.' if n < 400 else '@'}example.org" for n in range(20_000)]
+def test_broken_addresses_that_are_too_many_to_flag():
+    addresses = [f"user{n}{'@' if n % 50 else '.'}example.org" for n in range(20_000)]
     [message] = alerts_of(contact=addresses)
     assert message.startswith("contact is malformed in 400 rows (2%)")
 
@@ -134,8 +134,8 @@ def test_a_run_of_broken_addresses_at_the_top_of_a_long_table():
 def test_ranges_that_a_spreadsheet_turned_into_dates_but_not_months_that_are_meant():
     rng = np.random.default_rng(0)
     [message] = alerts_of(
-        ages=rng.choice(["0-4", "9-May", "Oct-14", "15-19", "20-24"], ROWS),
-        period=rng.choice(["9-May", "16-May", "23-May", "pending"], ROWS),
+        ages=rng.choice(["<1", "4-Jan", "9-May", "Oct-14", "15-19", "20+"], ROWS),
+        period=rng.choice(["2021/22", "2022/23", "2023/24", "Apr-24"], ROWS),
     )
     assert message.startswith("ages seems turned into dates by a spreadsheet")
 
@@ -143,3 +143,15 @@ def test_ranges_that_a_spreadsheet_turned_into_dates_but_not_months_that_are_mea
 def test_a_fee_that_few_rows_pay_has_no_filler():
     rng = np.random.default_rng(0)
     assert not alerts_of(fee=rng.normal(500, 20, ROWS).round() * (rng.random(ROWS) < 0.05))
+
+
+def test_a_typed_column_of_true_and_false_has_one_spelling_of_each():
+    assert not alerts_of(active=np.random.default_rng(0).random(ROWS) < 0.5)
+
+
+def test_postcodes_of_another_country_are_not_short():
+    rng = np.random.default_rng(0)
+    abroad = rng.random(ROWS) < 0.03
+    codes = np.where(abroad, rng.integers(1000, 9000, ROWS), rng.integers(10_000, 99_999, ROWS))
+    assert not alerts_of(postcode=codes, country=np.where(abroad, "AT", "DE"))
+    assert alerts_of(postcode=codes, state=np.where(abroad, "MA", "TX"))

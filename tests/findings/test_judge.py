@@ -298,6 +298,8 @@ def test_a_name_gives_no_scale_where_the_values_run_on(rng):
     columns = {
         "percent of target": rng.normal(85, 8, 2000).round(1),
         "month of tenure": rng.geometric(0.25, 2000),
+        "term month": rng.choice([3, 6, 12, 24], 2000, p=[0.3, 0.3, 0.37, 0.03]),
+        "pay": rng.choice(["100%", "150%", "200%"], 2000, p=[0.88, 0.09, 0.03]),
         "fiscal month": rng.integers(1, 14, 2000),
         "calls per month": np.append(rng.integers(1, 13, 1980), [13] * 20),
     }

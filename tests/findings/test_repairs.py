@@ -98,3 +98,14 @@ def test_a_level_is_not_changed_to_one_with_other_digits(rng):
     result = oddrow.scan(table)
     assert result.findings.filter(row=0)["suggestion"].to_list() == ["conveyor belt 11"]
     assert result.cleaned().equals(table)
+
+
+def test_a_common_level_is_no_typo_of_another(rng):
+    departments = np.array(["Eng", "Sales", "HR", "Ops", "Fin"])
+    offices, own = np.array(["Berlin", "London", "Paris", "Madrid", "Zurich"]), rng.integers(5, size=3000)
+    given = np.where(rng.random(3000) < 0.06, rng.integers(5, size=3000), own)
+    table = pl.DataFrame({"dept": departments[given], "office": offices[own], "cost": cost(rng, 3000)})
+    result = oddrow.scan(table)
+    assert "office" in result.findings["column"]
+    assert "typo" not in result.findings["cause"]
+    assert result.cleaned()["office"].equals(table["office"])

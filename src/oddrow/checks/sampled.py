@@ -16,6 +16,9 @@ MOST_ROWS = 100_000
 """The standard error of a share is then under 0.2%."""
 _PREVIEW_ROWS = 300
 """So many rows miss something that 3% of a column has about once in 10,000 times."""
+_EXPLAINED, _ROWS_A_LEVEL = 0.9, 5
+"""A category accounts for a split of the rows if it removes 90% of the errors in guessing a row's side. One
+with fewer rows a level would account for anything."""
 
 
 class Value(NamedTuple):
@@ -65,6 +68,15 @@ class SampledColumn:
         """The commonest cell among some rows, of which there is at least one."""
         counts = self.text(rows).to_frame("text").group_by("text").len()
         return Value(*counts.sort("len", "text", descending=[True, False]).row(0))
+
+    def accounts_for(self, chosen: Bools, among: Bools) -> bool:
+        """Whether the levels of this category tell which rows are chosen."""
+        if not self.column.features or self.column.features[0].levels > len(self) / _ROWS_A_LEVEL:
+            return False
+        codes = np.nan_to_num(self.encoded[among] + 1).astype(np.int64)
+        rows, own = np.bincount(codes), np.bincount(codes, chosen[among])
+        wrong, guessed_wrong = np.minimum(own, rows - own).sum(), min(own.sum(), (rows - own).sum())
+        return bool(wrong <= (1 - _EXPLAINED) * guessed_wrong)
 
     def in_table(self, rows: float) -> int:
         """The rows of the table that so many of the sample stand for."""

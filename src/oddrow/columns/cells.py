@@ -33,7 +33,8 @@ class Cells:
             return cls(values, index.to_numpy())
         if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
             return cls.of(array.dictionary_encode())
-        return cls(_simplified(array))
+        cells = cls(_simplified(array))
+        return cells.distinct() if cells.is_text else cells
 
     def spread(self, by_value: NDArray[T], out: NDArray[T] | None = None) -> NDArray[T]:
         """From one entry for each of `values` to one for each row."""

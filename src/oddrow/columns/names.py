@@ -15,10 +15,7 @@ _PERSONAL = re.compile(
     r"|(first|last|full|given|family|user|customer|client|patient|employee|holder|contact|person|member)name$"
 )
 _POSTAL = re.compile(r"(zip|postal|post)code$|(zip|plz|fips)$")
-_TOPS: dict[str, tuple[float, ...]] = {
-    "month": (12,), "week": (53,), "weekday": (7,), "day": (31,), "hour": (24,), "minute": (60,),
-    **dict.fromkeys(("percent", "percentage", "pct", "probability", "proportion"), (1, 100)),
-}  # fmt: skip
+_CALENDAR_TOPS = {"month": 12, "weekday": 7, "day": 31, "hour": 24}
 
 
 def words(name: str) -> list[str]:
@@ -49,7 +46,15 @@ def is_postal(name: str) -> bool:
     return bool(_POSTAL.search("".join(words(name))))
 
 
-def scale_tops(name: str) -> list[float]:
-    """Where the scale of a number with this name may end. "Visits per day" is no day."""
-    own = words(name.replace("%", " percent "))
-    return [] if "per" in own else [top for word in own for top in _TOPS.get(word, ())]
+def calendar_top(name: str) -> int | None:
+    """The highest month, day or hour, if it names one. "Visits per day" and "sales of month" do not."""
+    *before, last = words(name) or [""]
+    return None if {"per", "of"} & {*before} else _CALENDAR_TOPS.get(last)
+
+
+def share_top(name: str) -> int | None:
+    """What stands for the whole, if it names a share."""
+    own = {*words(name.replace("%", " percent "))}
+    if own & {"percent", "percentage", "pct"}:
+        return 100
+    return 1 if own & {"probability", "proportion"} else None

@@ -25,7 +25,7 @@ _LONGEST = 100
 _DOMINANT = 0.95
 """The share of cells that must have a shape for the others to be findings. Lower flags rare valid forms."""
 _VALUES_LOOKED_AT = 5000
-"""Bounds the time, and is plenty to estimate that share. They are spread out, since faults come in runs."""
+"""Bounds the time, and is plenty to estimate that share."""
 _WITH_DIGITS, _DISTINCT = 0.9, 0.9
 """Codes have a digit in this share of cells, or else are distinct in this share. Names and words are not."""
 _SHORT_DIGITS = 2
@@ -46,9 +46,9 @@ def exact_shapes(text: pl.Series) -> pl.Series:
 
 def dominant_shape(sample: Sample) -> str | None:
     """The most specific shape that nearly all of a column's cells have, if they are codes and have one."""
-    if not len(keep := np.flatnonzero(sample.filled)):
+    keep = np.flatnonzero(sample.filled)[:_VALUES_LOOKED_AT]
+    if not len(keep):
         return None
-    keep = keep[:: -(-len(keep) // _VALUES_LOOKED_AT)]
     text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
     if counts[has_shape(text, EMAIL)].sum() >= _DOMINANT * counts.sum():
         return EMAIL

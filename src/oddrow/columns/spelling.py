@@ -11,7 +11,7 @@ from oddrow.columns.privacy import folded, is_contact, is_hashed
 from oddrow.core.cached import cached_property
 
 # These numbers are judgements. None is fitted. Laxer ones find more typos, and merge more real levels.
-_COMMON_ROWS = 8
+COMMON_ROWS = 8
 """A level needs so many rows to be taken for the right spelling."""
 COMMONER, _COMMONER_THAN_VARIANT = 8, 5
 """How many times commoner a level must be than its typo, or than a variant in case or spaces."""
@@ -36,7 +36,7 @@ class Speller:
 
     @cached_property
     def _common(self) -> list[str]:
-        return [level for level, rows in self.counts.items() if rows >= _COMMON_ROWS]
+        return [level for level, rows in self.counts.items() if rows >= COMMON_ROWS]
 
     @cached_property
     def _by_fold(self) -> dict[str, str]:

@@ -20,7 +20,7 @@ from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.numerals import spell
-from oddrow.columns.spelling import digits_masked
+from oddrow.columns.spelling import COMMON_ROWS, digits_masked
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause, Findings
 
@@ -33,6 +33,8 @@ _SETTLED, _ORDER_WEIGHT = -4, 3
 e^-4. A broken order is the plainest reason, so it counts three times."""
 _RARE_FORM = math.log(0.02)
 """A code is ill-formed if under so many of its column's rows have its form. A judgement."""
+_COMMON, _COMMONER = math.log(COMMON_ROWS), 1
+"""The log of the rows of a common level, and of how many times more a true spelling has. A judgement."""
 _MERELY_ODD = (Cause.UNEXPECTED, Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.ORDER)
 """The causes that name no slip."""
 _LONGEST_FILLER = 40
@@ -54,6 +56,8 @@ class Repair(NamedTuple):
     """The suggestion has the same runs of letters, digits and marks as the cell."""
     renumbered: bool = False
     """It differs from the cell only in some digits."""
+    rival: bool = False
+    """The cell is a common level, and the suggestion is not much commoner."""
     given: float = math.nan
     meant: float = math.nan
     """The cell and the suggestion, in a column of numbers."""
@@ -94,8 +98,9 @@ def diagnosed(
         chances = probability(judges.repair.log_odds(compared(trials, judges)))
         for cell, text, repair in zip(likely.tolist(), trials.given, _repairs(trials, chances), strict=True):
             column, cause = columns[cells.columns[cell]], found["cause"][cell]
-            if repair.cause is Cause.TYPO and len(text.strip()) == 1:
-                # Any code of one letter is a slip of the finger from any other, so only its row can tell.
+            if repair.cause is Cause.TYPO and (len(text.strip()) == 1 or repair.rival):
+                # Any code of one letter is a slip of the finger from any other, and a common level is no
+                # misspelling. So only the row can tell.
                 if not repair.from_row:
                     continue
                 repair = repair._replace(cause=None)
@@ -192,6 +197,7 @@ def _repairs(trials: Trials, chances: Floats) -> Iterator[Repair]:
                 guessed=trials.sorts[best] == ["commonest"],
                 same_form=trials.before["runs share"][best] == trials.after["runs share"][best],
                 renumbered=digits_masked(trials.texts[best]) == digits_masked(trials.given[cell]),
+                rival=trials.before["alike"][best] >= max(trials.after["alike"][best] - _COMMONER, _COMMON),
                 given=given,
                 meant=float(trials.repaired_numbers[best]),
             )

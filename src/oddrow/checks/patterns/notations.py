@@ -12,7 +12,7 @@ from oddrow.columns.datetime import Datetime
 from oddrow.columns.number import Number
 from oddrow.columns.units import quantity, spellings
 from oddrow.core.alerts import Alert, AlertCheck
-from oddrow.core.arrays import Bools, Floats
+from oddrow.core.arrays import Floats
 
 _MOST_WITHOUT = 0.2
 """If a larger share of the cells has no notation at all, the column is not one of measures or dates."""
@@ -24,9 +24,6 @@ _SPREAD_RATIO = 2
 """A change of unit keeps the spread of the logarithms, so the clusters' may differ by no more."""
 _FEWEST_VALUES = 5
 """A cluster with fewer distinct values is a list of prices or codes."""
-_EXPLAINED, _ROWS_A_LEVEL = 0.9, 5
-"""A category accounts for the clusters if it removes 90% of the errors in guessing a row's cluster. One
-with fewer rows a level would account for anything."""
 
 
 def mixed_notations(sample: Sampled, fewest: float) -> Iterator[Alert]:
@@ -109,21 +106,9 @@ def mixed_units(sample: Sampled, fewest: float) -> Iterator[Alert]:
             and abs(math.log10(factor) - apart) <= _OFF_FACTOR
             and max(spreads) <= _SPREAD_RATIO * min(spreads)
             and min(len(np.unique(low)), len(np.unique(high))) >= _FEWEST_VALUES
-            and not _is_explained(sample, values >= sizes[cut], values > 0)
+            and not any(c.accounts_for(values >= sizes[cut], values > 0) for c in sample.columns(Category))
         ):
             yield _two_units(cells, factor, sizes[:cut], sizes[cut:])
-
-
-def _is_explained(sample: Sampled, large: Bools, among: Bools) -> bool:
-    for cells in sample.columns(Category):
-        if cells.column.features and cells.column.features[0].levels <= len(sample) / _ROWS_A_LEVEL:
-            codes = np.nan_to_num(cells.encoded[among] + 1).astype(np.int64)
-            rows, larger = np.bincount(codes), np.bincount(codes, large[among])
-            if np.minimum(larger, rows - larger).sum() <= (1 - _EXPLAINED) * min(
-                larger.sum(), (rows - larger).sum()
-            ):
-                return True
-    return False
 
 
 def _two_units(cells: SampledColumn, factor: int, low: Floats, high: Floats) -> Alert:

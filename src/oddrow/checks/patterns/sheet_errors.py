@@ -10,7 +10,7 @@ from oddrow.core.alerts import Alert, AlertCheck
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _SHEET_DATE = rf"^(?:\d\d?-{_MONTH}|{_MONTH}-\d\d)$"
 """What a spreadsheet shows for 5-9, 3/4 or 10-14."""
-_RANGE = r"^\d+[-/]\d+$"
+_RANGE = r"^(?:\d\d?[-/]\d{1,3}|[<>]=? ?\d+|\d+\+)$"
 
 
 def sheet_errors(sample: Sampled, fewest: float) -> Iterator[Alert]:

@@ -27,7 +27,9 @@ def short_codes(sample: Sampled, fewest: float) -> Iterator[Alert]:
         if doubtful.sum() < fewest:
             continue
         shape, short = (EMAIL, cells.misfit) if cells.column.shape == EMAIL else _shortened(cells)
-        if (rows := int((short & doubtful).sum())) >= fewest:
+        countries = (c for c in sample.columns(Category) if "country" in names.words(c.name))
+        rows = int((short & doubtful).sum())
+        if rows >= fewest and not any(country.accounts_for(short, ~cells.blank) for country in countries):
             message = (
                 f"{cells.name} is malformed in {cells.rows_in_words(rows)}, such as "
                 f"{quoted(cells.commonest(short & doubtful).text)}; {wrong_shape(shape).words}"

@@ -12,11 +12,15 @@ from oddrow.checks.cells.witnesses.ranges import Ranges
 from oddrow.columns import names
 from oddrow.columns.number import Number
 from oddrow.columns.schema import Schema
-from oddrow.core.arrays import Floats
 
-_FILLED, _STEEP = 0.03, 4
-"""A name may mislead, as "percent of target" does, so the values must stop at the top. The last tenth of the
-scale has 3% of the rows and four times those above it, and the next tenth at most one value. Judgements."""
+# A name may mislead, as "term month" and "percent of target" do, so the values must fill the scale and stop
+# at its top. These numbers are judgements.
+_MOST_ABOVE, _STEEP = 0.04, 4
+"""The share of rows that may lie above it, and how many times as many its last tenth must hold."""
+_EVEN = 0.1
+"""Each month, day or hour has at least this part of an equal share of the rows. Durations come in steps."""
+_FEWEST_SHARES, _THINNER = 10, 20
+"""The distinct values in the last tenth of a scale of shares, and how many times fewer the next may have."""
 _ROUNDING = 1.002
 """Shares that were rounded can add up to 100.1."""
 
@@ -30,15 +34,8 @@ class Scales(Witness, frozen=True):
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
-        return cls(
-            tops={
-                column.name: top
-                for column in sample.schema.by_name
-                if isinstance(column, Number)
-                for top in names.scale_tops(column.name + " %" * column.percent)
-                if _stop_at(sample.values(column), top)
-            }
-        )
+        numbers = (column for column in sample.schema.by_name if isinstance(column, Number))
+        return cls(tops={column.name: top for column in numbers if (top := _top(column, sample))})
 
     def validate(self, schema: Schema) -> None:
         if not all(name in schema.kinds and isinstance(schema[name], Number) for name in self.tops):
@@ -58,9 +55,16 @@ class Scales(Witness, frozen=True):
         return Ranges.of([(scene.feature(scene.schema[n]), _ROUNDING * top, math.inf, "") for n, top in tops])
 
 
-def _stop_at(values: Floats, top: float) -> bool:
-    values = values[~np.isnan(values)]
-    above = values[values >= _ROUNDING * top]
-    last = np.count_nonzero(values >= 0.9 * top) - len(above)
-    runs_on = len(np.unique(above[above <= 1.1 * top])) > 1
-    return last >= max(_FILLED * len(values), _STEEP * len(above), 1) and not runs_on
+def _top(column: Number, sample: Scene) -> float | None:
+    whole = 1 if column.percent else names.share_top(column.name)
+    if not (top := whole or names.calendar_top(column.name)):
+        return None
+    values, rows, _ = sample.distinct(column)
+    above, filled = values >= _ROUNDING * top, rows[~np.isnan(values)].sum()
+    last, following = (values >= 0.9 * top) & ~above, np.count_nonzero(above & (values <= 1.1 * top))
+    if whole:
+        fills = last.sum() >= _FEWEST_SHARES
+    else:
+        fills = np.isin(np.arange(1, top), values[rows >= _EVEN * filled / top]).all()
+    stops = rows[above].sum() <= min(_MOST_ABOVE * filled, rows[last].sum() / _STEEP)
+    return float(top) if fills and stops and following <= max(last.sum() / _THINNER, 1) else None
