@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from oddrow.checks.entities import EntitySearch
+from oddrow.checks.loads.volume import HOUR_ROUNDING
 from oddrow.checks.repeats import RepeatSearch
 from oddrow.checks.sampled import MOST_ROWS, Sampled
 from oddrow.columns.dates import LAST_DAY
@@ -20,8 +21,6 @@ from oddrow.settings import Settings
 
 _SAMPLE_CELLS = 2_000_000
 """A judgement, for memory."""
-_HOUR_ROUNDING = 1e-6
-"""Dates are fractions of days, so a full hour can come out just short of itself. This adds 3.6 ms."""
 
 
 def sample_size(schema: Schema) -> int:
@@ -71,7 +70,7 @@ class Marker:
         """For a batch that starts at row `first`. Rows that were not scored have no findings and no flags."""
         rows, time = len(cells), self.schema.time
         days = days_of(parsed.columns[time]) if time else np.full(rows, np.nan)
-        hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + _HOUR_ROUNDING), nan_to_null=True)
+        hours = pl.Series(np.floor(days.clip(-LAST_DAY, LAST_DAY) * 24 + HOUR_ROUNDING), nan_to_null=True)
         # The index of the blamed column in the schema's names, one past them for any other, or -1 if not odd.
         blamed = np.full(rows, -1, np.int16)
         if found is not None and len(found):

@@ -17,6 +17,7 @@ from oddrow.core.findings import Cause
 from oddrow.settings import FIT, Settings
 
 _MOST_LEVELS_LISTED = 12
+"""A longer list of allowed values would not fit on a line."""
 
 
 def starting_config(schema: Schema, settings: Settings) -> str:

@@ -21,14 +21,14 @@ from oddrow.core.arrays import Floats
 from oddrow.core.batches import pick
 from oddrow.core.display import counted
 from oddrow.core.findings import Cause
+from oddrow.detectors.scales import HUGE
 from oddrow.engine.local import Run
 from oddrow.engine.summary import Summary
 from oddrow.model.plan import Plan
 from oddrow.tables import Table
 
 ROWS_SHOWN, _MOST_ROWS_SHOWN = 10, 50
-_LARGEST_STAKE = 1e100
-"""Above any real amount, and small enough that a sum of them cannot overflow."""
+"""Lines of the terminal's list: by default, and with --top."""
 _LISTED_SEPARATELY = [
     cause.value
     for cause in (Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.UNEXPECTED, Cause.COMBINATION)
@@ -206,4 +206,4 @@ def stakes(plan: Plan, amount: str, cells: pa.RecordBatch) -> Floats:
     """Each row's amount without its sign, and 0 where it has none."""
     column = cast(Number, plan.schema[amount])
     own = Cells.of(cells[amount]).without(column.missing)
-    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=_LARGEST_STAKE))
+    return own.spread(np.abs(np.nan_to_num(column.parse(own), posinf=0, neginf=0)).clip(max=HUGE))

@@ -1,6 +1,6 @@
 """Telling rows of totals at the foot from rows of data.
 
-A label alone is_total nothing, since a company may be called Total. A row must also add up, or lack
+A label alone proves nothing, since a company may be called Total. A row must also add up, or lack
 cells that the rows above it have.
 """
 

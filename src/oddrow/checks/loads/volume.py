@@ -16,6 +16,8 @@ from oddrow.core.arrays import Bools, Floats, Ints
 from oddrow.core.cached import cached_property
 from oddrow.core.display import counted
 
+HOUR_ROUNDING = 1e-6
+"""Dates are fractions of days, so a full hour can come out just short of itself. This adds 3.6 ms."""
 _FEWEST_STEPS = 5
 """The periods from which a history shows how many rows to expect: a working week."""
 _RECENT_DAYS, _RECENT_STEPS = 91, 12
@@ -155,7 +157,7 @@ class Volume(msgspec.Struct, frozen=True):
 def stale(load: Hours, time: str, end: float) -> Iterator[Alert]:
     """If most of the load is no later than `end`, the last day of the history."""
     # The hour in which the history ends may go on in the next load. A date with no time of day may not.
-    old = int(load.rows[load.hours < math.floor(end * 24 + 1e-6) + (end % 1 == 0)].sum())
+    old = int(load.rows[load.hours < math.floor(end * 24 + HOUR_ROUNDING) + (end % 1 == 0)].sum())
     if 2 * old > load.rows.sum():
         message = (
             f"{time} is no later than the history in {as_percent(old / load.rows.sum())} of rows: "

@@ -7,7 +7,14 @@ from oddrow.core.arrays import Floats
 from oddrow.core.encoded import Feature
 from oddrow.detectors.amcem.distributions import Categorical, Column, Gaussian
 from oddrow.detectors.mixture import Cells
-from oddrow.detectors.scales import CLIP, centre_and_spread, own_levels, standardise, unstandardise
+from oddrow.detectors.scales import (
+    CLIP,
+    MAX_EXPONENT,
+    centre_and_spread,
+    own_levels,
+    standardise,
+    unstandardise,
+)
 
 MAX_LEVELS = 254
 """So that a cell fits in a byte, with the pool and the missing cell."""
@@ -48,7 +55,7 @@ class Real(msgspec.Struct, tag="real", frozen=True):
 
     def values(self, cells: Floats) -> Floats:
         values = unstandardise(cells, self.centre, self.spread)
-        return np.rint(np.expm1(values.clip(0, 709))) if self.count else values
+        return np.rint(np.expm1(values.clip(0, MAX_EXPONENT))) if self.count else values
 
 
 def learn_coding(feature: Feature, values: Floats) -> Levels | Real:

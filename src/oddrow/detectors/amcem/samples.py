@@ -16,9 +16,8 @@ from oddrow.detectors.amcem.distributions import Data, Model, expected_log_prob,
 from oddrow.detectors.amcem.samplers import Sampler
 from oddrow.detectors.mixture import Cells
 
-BATCH = 4096
-DRAWN_BATCH = 250
-"""Rows at a time when each has up to thousands of draws."""
+BATCH, DRAWN_BATCH = 4096, 250
+"""Rows at a time, to bound memory: with a value for each class, and with up to thousands of draws each."""
 
 
 class Sample(Protocol):

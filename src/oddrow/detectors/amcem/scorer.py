@@ -14,12 +14,11 @@ from oddrow.core.encoded import Encoded
 from oddrow.detectors.amcem.ascent import Trace
 from oddrow.detectors.amcem.coding import MAX_LEVELS, Levels, Real
 from oddrow.detectors.amcem.distributions import Categorical, Data, Gaussian, expected_log_prob
+from oddrow.detectors.amcem.samples import BATCH
 from oddrow.detectors.base import Blame, Scorer
 from oddrow.detectors.compiled import kernel
 from oddrow.detectors.mixture import Mixture, normalise
 from oddrow.detectors.scales import pool_surprise
-
-BATCH = 4096
 
 
 class AMCEMScorer(Scorer, frozen=True, dict=True, eq=False):

@@ -22,6 +22,7 @@ from oddrow.outputs.report.figures import Figure, figure
 from oddrow.outputs.report.handover import Handover, formula_like
 from oddrow.outputs.report.overview import Overview, cell_texts, place_of
 
+# These bound the size of the page, and the memory that making it takes.
 _MOST_CELLS_NAMED, _MOST_CELLS_DRAWN, _MAIN_CELLS = 20, 4, 3
 _LONGEST_ROW = 100_000
 """In characters. A longer row is cut, and so cannot be put in a verdict file."""

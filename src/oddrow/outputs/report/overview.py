@@ -18,6 +18,7 @@ from oddrow.tables.writers.spelling import as_text
 
 _MOST_GROUPS, _MOST_SETS, _MOST_ENTITIES, _MOST_VALUES = 60, 30, 20, 6
 _MOST_COLUMNS = 40
+"""These keep the page short enough to read, and within its size."""
 
 
 class Choice(NamedTuple):

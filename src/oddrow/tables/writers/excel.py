@@ -37,6 +37,7 @@ _MOST_STYLES, _LONGEST_FORMAT = 200, 255
 _NARROWEST, _NARROWEST_FOR_INSTANTS, _WIDEST = 11, 19, 50
 """Widths of columns, in characters: room for a date, for a date and time, and a cap for long text."""
 _ROWS_AT_ONCE = 4096
+"""Far fewer than a batch has, because each cell becomes a Python object."""
 
 Cell = Formatted | str | bool | int | float | date | time | None
 

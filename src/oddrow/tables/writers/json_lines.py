@@ -12,6 +12,7 @@ from oddrow.tables.writers.spelling import as_text, to_json
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _ROWS_AT_ONCE = 4096
+"""Far fewer than a batch has, because each cell becomes a Python object."""
 
 
 class JsonLinesOutput:
