@@ -72,8 +72,9 @@ FORMS = {
 def test_a_saved_form_gives_the_clean_files_findings(example, example_result, tmp_path, name):
     with example.open(newline="") as file:
         (tmp_path / name).write_bytes(FORMS[name](list(csv.reader(file))))
-    found, columns = oddrow.scan(tmp_path / name).rows, ["score", "p_value", "is_outlier", "column"]
-    assert found.select(columns).equals(example_result.rows.select(columns))
+    found, columns = oddrow.scan(tmp_path / name), ["score", "p_value", "is_outlier", "column"]
+    assert found.rows.select(columns).equals(example_result.rows.select(columns))
+    assert found.alerts.equals(example_result.alerts)
 
 
 def test_a_finding_points_to_the_line_in_the_file(table_t, tmp_path):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowNotice", "ignore:.
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def spark():
     if shutil.which("java") is None and "JAVA_HOME" not in os.environ:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Java is not installed, and Spark needs it")
     settings = {
