@@ -109,3 +109,11 @@ def test_a_common_level_is_no_typo_of_another(rng):
     assert "office" in result.findings["column"]
     assert "typo" not in result.findings["cause"]
     assert result.cleaned()["office"].equals(table["office"])
+
+
+def test_a_rare_tier_of_ten_times_the_usual_fee_is_not_overwritten(rng):
+    fees = rng.choice([0, 0.5, 1, 5, 10], 3000, p=[0.3, 0.2, 0.46, 0.02, 0.02])
+    table = pl.DataFrame({"fee_pct": fees, "cost": cost(rng, 3000)})
+    result = oddrow.scan(table)
+    assert "scale" in result.findings["cause"]
+    assert result.cleaned().equals(table)

@@ -137,13 +137,16 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
     that differs from its suggestion only in digits counts as one.
 
     Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
-    be a group of their own, as a region with its own codes is. And a value that fits its column and that no
-    slip explains stays, since such exceptions are often true and nothing would be left of it.
+    be a group of their own, as a region with its own codes is. A number that many rows hold may be a tier of
+    its own, so only its row can replace it. And a value that fits its column and that no slip explains stays,
+    since such exceptions are often true and nothing would be left of it.
     """
     misfit, rare_form = bool(cells["misfit"][cell]), bool(cells["runs share"][cell] < _RARE_FORM)
     if repair.suggestion is None:
         return cause is Cause.FILLER and (rare_form or not column.identifies)
     if repair.guessed or (cells["companion precision"][cell] >= _GROUP and cause is not Cause.FILLER):
+        return False
+    if cells["same value"][cell] >= _COMMON and not (misfit or repair.from_row or cause is Cause.FILLER):
         return False
     is_code = column.identifies or (repair.renumbered and isinstance(column, Category))
     if is_code and cause is not Cause.SPELLING:
