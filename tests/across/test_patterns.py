@@ -125,8 +125,8 @@ def test_serial_numbers_that_gained_a_digit_are_no_alert():
     assert not alerts_of(customer_id=np.random.default_rng(0).integers(900, 5000, ROWS))
 
 
-def test_broken_addresses_that_are_too_many_to_flag():
-    addresses = [f"user{n}{'@' if n % 50 else '.'}example.org" for n in range(20_000)]
+def test_a_run_of_broken_addresses_at_the_top_of_a_long_table():
+    addresses = [f"user{n}{'.' if n < 400 else '@'}example.org" for n in range(20_000)]
     [message] = alerts_of(contact=addresses)
     assert message.startswith("contact is malformed in 400 rows (2%)")
 

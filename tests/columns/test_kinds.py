@@ -156,3 +156,9 @@ def test_a_code_that_was_saved_as_a_float_is_the_same_level():
     floats = table.with_columns(pl.format("{}.0", "CustomerID"))
     assert oddrow.scan(floats).rows["score"].equals(oddrow.scan(table).rows["score"])
     assert oddrow.fit(table).score(floats).rows["score"].equals(oddrow.scan(table).rows["score"])
+
+
+def test_the_shape_of_a_long_column_does_not_depend_on_its_order():
+    codes = pl.Series([f"AB{10_000 + 7 * n}" for n in range(6000)] + [f"{1000 + n}-Z" for n in range(4000)])
+    for cells in (codes, codes.reverse(), codes.shuffle(0)):
+        assert oddrow.schema(pl.DataFrame({"ref": cells}))["ref"].shape is None

@@ -25,7 +25,7 @@ _LONGEST = 100
 _DOMINANT = 0.95
 """The share of cells that must have a shape for the others to be findings. Lower flags rare valid forms."""
 _VALUES_LOOKED_AT = 5000
-"""Bounds the time, and is plenty to estimate that share."""
+"""Bounds the time to find a shape. Its share is of all values, since a file may be sorted."""
 _WITH_DIGITS, _DISTINCT = 0.9, 0.9
 """Codes have a digit in this share of cells, or else are distinct in this share. Names and words are not."""
 _SHORT_DIGITS = 2
@@ -50,7 +50,13 @@ def dominant_shape(sample: Sample) -> str | None:
     if not len(keep):
         return None
     text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
-    if counts[has_shape(text, EMAIL)].sum() >= _DOMINANT * counts.sum():
+
+    def dominates(shape: str, rows: int) -> bool:
+        if counts.sum() < min(2 * rows, sample.filled.sum()):  # It leads, and more values follow.
+            rows = sample.filled[has_shape(as_codes(sample.cells.text), shape)].sum()
+        return bool(rows >= _DOMINANT * sample.filled.sum())
+
+    if dominates(EMAIL, counts[has_shape(text, EMAIL)].sum()):
         return EMAIL
     exact = exact_shapes(text)
     runs = exact.str.replace_all("A+", "A" + _MORE).str.replace_all("9+", "9" + _MORE)
@@ -64,7 +70,7 @@ def dominant_shape(sample: Sample) -> str | None:
         for shape, count in zip(shapes.to_list(), counts.tolist(), strict=True):
             tally[shape] += count
         [(commonest, rows)] = tally.most_common(1)
-        if rows >= _DOMINANT * counts.sum() and len(commonest) <= _LONGEST:
+        if len(commonest) <= _LONGEST and dominates(commonest, rows):
             return _allowing_more_digits(commonest, sample, text) if shapes is exact else commonest
     return None
 
