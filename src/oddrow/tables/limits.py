@@ -13,6 +13,8 @@ from oddrow.tables import arrays
 # Judgements: larger batches and blocks take more memory, and smaller ones more calls.
 BATCH_BYTES = 32 * 2**20
 BLOCK_BYTES = 16 * 2**20
+ROWS_AS_OBJECTS = 4096
+"""At a time, for a writer that makes a Python object of each cell."""
 
 FOOT_ROWS = 8
 """At most so many rows of totals are set aside. A judgement: room for a sum and the usual statistics."""

@@ -14,6 +14,7 @@ from xlsxwriter.exceptions import FileCreateError
 from oddrow.core.errors import OddrowError
 from oddrow.core.sheet import TABLE_SHEET, Formatted, Layout, Sheet
 from oddrow.tables import arrays
+from oddrow.tables.limits import ROWS_AS_OBJECTS
 from oddrow.tables.writers.spelling import as_text
 
 # Excel's limits. The header takes one row.
@@ -36,8 +37,6 @@ _MOST_STYLES, _LONGEST_FORMAT = 200, 255
 """What Excel allows of number formats."""
 _NARROWEST, _NARROWEST_FOR_INSTANTS, _WIDEST = 11, 19, 50
 """Widths of columns, in characters: room for a date, for a date and time, and a cap for long text."""
-_ROWS_AT_ONCE = 4096
-"""Far fewer than a batch has, because each cell becomes a Python object."""
 
 Cell = Formatted | str | bool | int | float | date | time | None
 
@@ -72,11 +71,11 @@ class ExcelOutput:
                 "Give --flagged-only, or write CSV or Parquet."
             )
         if not self._row:
-            self._fit_widths(cells.slice(0, _ROWS_AT_ONCE))
-        for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
-            part = cells.slice(start, _ROWS_AT_ONCE)
+            self._fit_widths(cells.slice(0, ROWS_AS_OBJECTS))
+        for start in range(0, cells.num_rows, ROWS_AS_OBJECTS):
+            part = cells.slice(start, ROWS_AS_OBJECTS)
             blamed = (
-                [[]] * part.num_rows if marked is None else marked.slice(start, _ROWS_AT_ONCE).to_pylist()
+                [[]] * part.num_rows if marked is None else marked.slice(start, ROWS_AS_OBJECTS).to_pylist()
             )
             for highlighted, *row in zip(blamed, *map(self._cells, self._names, part.columns), strict=True):
                 self._row += 1

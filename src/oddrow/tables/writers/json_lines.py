@@ -8,11 +8,10 @@ import msgspec
 import pyarrow as pa
 
 from oddrow.tables import arrays
+from oddrow.tables.limits import ROWS_AS_OBJECTS
 from oddrow.tables.writers.spelling import as_text, to_json
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
-_ROWS_AT_ONCE = 4096
-"""Far fewer than a batch has, because each cell becomes a Python object."""
 
 
 class JsonLinesOutput:
@@ -21,8 +20,8 @@ class JsonLinesOutput:
 
     def write(self, cells: pa.RecordBatch, marked: pa.Array | None = None) -> None:
         names = self._schema.names
-        for start in range(0, cells.num_rows, _ROWS_AT_ONCE):
-            part = cells.slice(start, _ROWS_AT_ONCE)
+        for start in range(0, cells.num_rows, ROWS_AS_OBJECTS):
+            part = cells.slice(start, ROWS_AS_OBJECTS)
             columns = [
                 _values(column, field) for column, field in zip(part.columns, self._schema, strict=True)
             ]
