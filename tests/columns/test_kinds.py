@@ -162,3 +162,5 @@ def test_the_shape_of_a_long_column_does_not_depend_on_its_order():
     codes = pl.Series([f"AB{10_000 + 7 * n}" for n in range(6000)] + [f"{1000 + n}-Z" for n in range(4000)])
     for cells in (codes, codes.reverse(), codes.shuffle(0)):
         assert oddrow.schema(pl.DataFrame({"ref": cells}))["ref"].shape is None
+    strays_first = [f"{1000 + n}-Z" for n in range(2600)] + [f"AB{100_000 + 7 * n}" for n in range(60_000)]
+    assert oddrow.schema(pl.DataFrame({"ref": strays_first}))["ref"].shape.startswith("AA9")

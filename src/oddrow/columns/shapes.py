@@ -3,6 +3,7 @@
 A shape is written with 9 for a digit, A for a letter and X for either. "…" after one means "or more".
 """
 
+import math
 import re
 from collections import Counter
 
@@ -25,7 +26,7 @@ _LONGEST = 100
 _DOMINANT = 0.95
 """The share of cells that must have a shape for the others to be findings. Lower flags rare valid forms."""
 _VALUES_LOOKED_AT = 5000
-"""Bounds the time to find a shape. Its share is of all values, since a file may be sorted."""
+"""Bounds the time to find a shape. A file may be sorted, so they are evenly spaced and all are counted."""
 _WITH_DIGITS, _DISTINCT = 0.9, 0.9
 """Codes have a digit in this share of cells, or else are distinct in this share. Names and words are not."""
 _SHORT_DIGITS = 2
@@ -46,14 +47,14 @@ def exact_shapes(text: pl.Series) -> pl.Series:
 
 def dominant_shape(sample: Sample) -> str | None:
     """The most specific shape that nearly all of a column's cells have, if they are codes and have one."""
-    keep = np.flatnonzero(sample.filled)[:_VALUES_LOOKED_AT]
-    if not len(keep):
+    if not len(keep := np.flatnonzero(sample.filled)):
         return None
+    keep = keep[:: math.ceil(len(keep) / _VALUES_LOOKED_AT)]
     text, counts = as_codes(sample.cells.text.gather(keep)), sample.filled[keep]
 
     def dominates(shape: str, rows: int) -> bool:
-        if counts.sum() < min(2 * rows, sample.filled.sum()):  # It leads, and more values follow.
-            rows = sample.filled[has_shape(as_codes(sample.cells.text), shape)].sum()
+        if counts.sum() < min(2 * rows, sample.filled.sum()):  # It leads, and there are more values.
+            rows = sample.filled[has_shape(sample.cells.text, shape)].sum()
         return bool(rows >= _DOMINANT * sample.filled.sum())
 
     if dominates(EMAIL, counts[has_shape(text, EMAIL)].sum()):
