@@ -117,3 +117,15 @@ def test_a_rare_tier_of_ten_times_the_usual_fee_is_not_overwritten(rng):
     result = oddrow.scan(table)
     assert "scale" in result.findings["cause"]
     assert result.cleaned().equals(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("net amount", "{:.0f}"), ("x", "{:.0f} €"), ("Betrag", "{:.2f}")]
+)
+def test_a_lone_refund_keeps_its_sign_but_a_height_does_not(rng, name, form):
+    amounts, heights = cost(rng, 2000) + 5, rng.normal(170, 9, 2000).round(2)
+    amounts[0], heights[1] = -60.37, -171.25
+    table = pl.DataFrame({name: [*map(form.format, amounts)], "height": heights})
+    result = oddrow.scan(table)
+    assert result.findings.filter(pl.col("row") < 2)["cause"].to_list() == ["sign", "sign"]
+    assert result.cleaned().equals(table.with_columns(pl.col("height").abs()))

@@ -15,6 +15,10 @@ _PERSONAL = re.compile(
     r"|(first|last|full|given|family|user|customer|client|patient|employee|holder|contact|person|member)name$"
 )
 _POSTAL = re.compile(r"(zip|postal|post)code$|(zip|plz|fips)$")
+_BOOKED = re.compile(
+    r"(amount|amt|balance|change|charge|cost|credit|debit|fee|income|net|paid|payment|price|profit|qty"
+    r"|quantity|revenue|sale|tax|total)s?"
+)
 _CALENDAR_TOPS = {"month": 12, "weekday": 7, "day": 31, "hour": 24}
 
 
@@ -44,6 +48,11 @@ def is_personal(name: str) -> bool:
 def is_postal(name: str) -> bool:
     """Whether it names a code of a place, which may begin with a zero."""
     return bool(_POSTAL.search("".join(words(name))))
+
+
+def is_booked(name: str) -> bool:
+    """Whether it names a sum of money or a quantity of goods, which a refund or a return makes negative."""
+    return any(map(_BOOKED.fullmatch, words(name)))
 
 
 def calendar_top(name: str) -> int | None:

@@ -14,11 +14,14 @@ from oddrow.checks.cells.judge import Judges, probability
 from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.repairs import Trials, compared, try_repairs
 from oddrow.checks.cells.scene import Scene, runs
-from oddrow.checks.cells.witnesses.base import Witness
+from oddrow.checks.cells.witnesses.base import Witness, one_of
+from oddrow.checks.cells.witnesses.numbers import Numbers
 from oddrow.checks.cells.witnesses.writing import FLAWS
 from oddrow.checks.misfits import complaints
+from oddrow.columns import names
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
+from oddrow.columns.number import Number
 from oddrow.columns.numerals import spell
 from oddrow.columns.spelling import COMMON_ROWS, digits_masked
 from oddrow.core.arrays import Floats, Ints
@@ -37,6 +40,8 @@ _COMMON, _COMMONER = math.log(COMMON_ROWS), 1
 """The log of the rows of a common level, and of how many times more a true spelling has. A judgement."""
 _MERELY_ODD = (Cause.UNEXPECTED, Cause.HIGH, Cause.LOW, Cause.EARLY, Cause.LATE, Cause.ORDER)
 """The causes that name no slip."""
+_AMOUNTS_SPAN, _SMALL_AMOUNT = 3, 10
+"""Usual amounts span this factor and pass this size, unlike heights or rates. They are judgements."""
 _LONGEST_FILLER = 40
 """The characters of it that the name of its group shows."""
 
@@ -110,7 +115,8 @@ def diagnosed(
                 repair.suggestion,
                 _variant(cause, text, repair),
             )
-            if _may_change(column, cause, repair, cells, cell):
+            is_refund = repair.cause is Cause.SIGN and _has_refunds(witnesses, column)
+            if not is_refund and _may_change(column, cause, repair, cells, cell):
                 found["certainty"][cell] = confidence[cell] * repair.chance
     return found
 
@@ -130,6 +136,15 @@ def _plain_causes(scene: Scene, cells: Measured, features: Ints, expected: Float
         else:
             causes.append(deviation(scene.schema, feature, value, usual))
     return causes
+
+
+def _has_refunds(witnesses: Sequence[Witness], column: Column) -> bool:
+    """Whether it may, however few: it has a currency, the name of an amount, or cents and a wide range."""
+    if not isinstance(column, Number) or not (spread := one_of(witnesses, Numbers).columns.get(column.name)):
+        return False
+    low, high = sorted(abs(spread.quantile(share)) for share in (0.1, 0.9))
+    in_cents = spread.usual_decimals == 2 and high >= max(_AMOUNTS_SPAN * low, _SMALL_AMOUNT)
+    return bool(column.currency) or names.is_booked(column.name) or in_cents
 
 
 def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, cell: int) -> bool:
