@@ -43,7 +43,7 @@ def run(folder: Path, seed: int, cache: Path) -> Iterator[tuple[str, pl.DataFram
                 continue
             line |= {"slips found": found, "precision": flagged["row"].is_in(planted["row"].to_list()).mean()}
             line |= repairs(table, dirty, cleaned)
-            first = result.findings.unique("row", keep="first")
+            first = result.findings.filter(pl.col("cause") != "repeat").unique("row", keep="first")
             findings.append(first.select("confidence", slip=pl.col("row").is_in(planted["row"].to_list())))
         lines.append(line)
     yield "Everyday test tables, mean over tables", pl.DataFrame(lines, infer_schema_length=None).mean()
