@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     examples = gathered(arguments.folder, arguments.seed)
-    target = Path(str(files("oddrow.checks.cells") / "judges.msgpack"))
+    target = Path(str(files("oddrow.checks.cells") / "judges.msgpack.gz"))
     size = target.write_bytes(packed(judges.fit(examples, arguments.seed)))
     print(f"Wrote {target}: {size:,} bytes, from {sum(len(each.cells) for each in examples):,} cells")
 

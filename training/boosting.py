@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import lightgbm
 import numpy as np
 
-from oddrow.checks.cells.judge import MOST_LEAVES, Judge
+from oddrow.checks.cells.judge import FEATURE, LEFT, MOST_LEAVES, Judge
 from oddrow.checks.cells.measuring import Measured
 
 _LARGEST = 1e30
@@ -69,3 +69,18 @@ def as_data(booster: lightgbm.Booster, names: list[str]) -> Judge:
     return Judge(
         tuple(used), np.array(roots, np.int32), np.array(nodes, np.int32), np.array(values, np.float32)
     )
+
+
+def mean_of(judges: Sequence[Judge]) -> Judge:
+    """One judge with the trees of all, whose log odds are the mean of theirs."""
+    names = sorted({name for judge in judges for name in judge.names})
+    roots, nodes, values, first = [], [], [], 0
+    for judge in judges:
+        own, inner = judge.nodes.copy(), judge.nodes[:, FEATURE] >= 0
+        own[inner, FEATURE] = np.searchsorted(names, judge.names)[own[inner, FEATURE]]
+        own[inner, LEFT:] += first
+        roots.append(judge.roots + first)
+        nodes.append(own)
+        values.append(np.where(inner, judge.values, judge.values / len(judges)))
+        first += len(own)
+    return Judge(tuple(names), *map(np.concatenate, (roots, nodes, values)))

@@ -16,12 +16,14 @@ from oddrow.checks.cells.measuring import Measured
 from oddrow.checks.cells.rates import Rates
 from oddrow.checks.cells.repairs import compared
 from oddrow.checks.cells.witnesses.companions import WAYS
-from training.boosting import boosted, stacked
+from training.boosting import boosted, mean_of, stacked
 from training.examples import Examples
 
 _CLEARED = -4.5
 """It keeps 97% of the slips among the suspects, and under a quarter of the other cells."""
 _FOLDS = 3
+_DRAWS = 3
+"""The slip judge is the mean of so many, each with its own sample and noise. One alone is too much luck."""
 _SHORT_TABLE, _LONG_TABLE = 500, 10_000
 """Tables between these lengths count alike. A cell of a shorter one counts for no more, and one of a longer
 one for no less: only there do the true values show that are rarer than one in ten thousand."""
@@ -32,7 +34,7 @@ _SETTINGS = {
     "habits": 0.7,
     "dense": 0.05,
     "careless": 0.15,
-    "minority": 0.5,
+    "minority": 1.0,
     "credits": 0.5,
     "contradictions": 10.0,
     "bad join": 14.0,
@@ -107,9 +109,10 @@ class Lesson:
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, np.cumsum([len(each.cells) for each in self.examples])[:-1])
 
-    def judge(self, hardness: np.ndarray, **settings: float) -> Judge:
+    def judge(self, hardness: np.ndarray, draw: int = 0, **settings: float) -> Judge:
         """A cell is kept with a chance of its `hardness` times its weight, and stands for those left out."""
-        rng, chances = np.random.default_rng(self.seed), np.minimum(hardness * self.weights, 1)
+        seed = self.seed * _DRAWS + draw
+        rng, chances = np.random.default_rng(seed), np.minimum(hardness * self.weights, 1)
         kept = rng.random(len(chances)) < chances
         cells = stacked(
             [each.cells.take(own) for each, own in zip(self.examples, self.split(kept), strict=True)]
@@ -122,7 +125,7 @@ class Lesson:
             None,
             _RISING,
             _FALLING,
-            seed=self.seed,
+            seed=seed,
             **settings,
         )
 
@@ -136,15 +139,18 @@ def fit(examples: list[Examples], seed: int) -> Judges:
     rough = np.concatenate([screen.log_odds(each.cells) for each in examples])
     hardness = np.where(lesson.labels, 3, 0.5 + 9 * probability(rough)) * (rough > _CLEARED)
 
-    def slip_judge(hardness: np.ndarray, trees: int) -> Judges:
-        return Judges(screen, _CLEARED, lesson.judge(hardness, num_trees=trees, learning_rate=32 / trees))
+    def slip_judge(hardness: np.ndarray, trees: int, draws: int = 1) -> Judges:
+        drawn = [
+            lesson.judge(hardness, draw, num_trees=trees, learning_rate=32 / trees) for draw in range(draws)
+        ]
+        return Judges(screen, _CLEARED, mean_of(drawn))
 
     folds = [fold_of(each.table) for each in examples]
     unseen = [slip_judge(hardness * (lesson.of_tables(folds) != fold), 200) for fold in range(_FOLDS)]
     words = [unseen[fold].first_word(each.cells) for each, fold in zip(examples, folds, strict=True)]
     real = lesson.of_tables([not each.simulated for each in examples])
     trusted = lesson.labels | ~real | (np.concatenate(words) < _OWN_ERROR)
-    judges = slip_judge(hardness * trusted, 400)
+    judges = slip_judge(hardness * trusted, 300, _DRAWS)
 
     parts = [
         _with_rates(each, own, unseen[fold]) for each, own, fold in zip(examples, words, folds, strict=True)
@@ -154,8 +160,8 @@ def fit(examples: list[Examples], seed: int) -> Judges:
     realistic = lesson.of_tables([each.setting != "habits" for each in examples])
     weights = lesson.weights * trusted * realistic
     habit = boosted(
-        cells, lesson.labels[doubted], weights[doubted], cells["first word"], cells.names,
-        num_trees=60, learning_rate=0.15, max_depth=3, feature_fraction=0.6, lambda_l2=20, seed=seed,
+        cells, lesson.labels[doubted], weights[doubted], np.concatenate(words)[doubted], cells.names,
+        num_trees=60, learning_rate=0.15, max_depth=3, feature_fraction=1, lambda_l2=20, seed=seed,
     )  # fmt: skip
     return Judges(screen, _CLEARED, judges.slip, habit, _repair_judge(examples, judges, seed))
 
@@ -214,8 +220,8 @@ def _repair_judge(examples: list[Examples], judges: Judges, seed: int) -> Judge:
     return boosted(
         cells.take(asked),
         np.concatenate([each.right for each in tried])[asked],
-        num_trees=280,
-        learning_rate=0.12,
+        num_trees=600,
+        learning_rate=0.08,
         min_data_in_leaf=30,
         seed=seed,
     )

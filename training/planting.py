@@ -50,7 +50,7 @@ class Planter:
         """Slips of every sort, or `only` of some where a column has any of them, each in a row of its own."""
         for row in self.rng.permutation(rows)[: max(1, round(share * len(rows)))].tolist():
             if not only and self.rng.random() < 0.06:
-                self._misplace(row)
+                self._misplace([row])
             elif self._ordered and self.rng.random() < (0.4 if slips.other_row in only else 0.1):
                 self._reverse(row)
             else:
@@ -61,14 +61,16 @@ class Planter:
 
     def habit(self, share: float, rows: np.ndarray, only: Column | None = None) -> None:
         """One column, wrong in one way in many rows. An unknown is often unknown in further columns too."""
+        count = max(2, round(share * len(rows)))
+        if not only and self.rng.random() < 0.06:
+            self._misplace(self.rng.permutation(rows)[:count].tolist())
+            return
         for _ in range(10):
             column, seed = only or self._column(), self._seed()
             slip = self._slip(column, slips.HABITS, 3)
             # What is unknown is seldom so at random.
             leaning = slip in slips.FILLERS and self.rng.random() < 0.4
-            chosen = (self._leaning(rows, column) if leaning else self.rng.permutation(rows))[
-                : max(2, round(share * len(rows)))
-            ]
+            chosen = (self._leaning(rows, column) if leaning else self.rng.permutation(rows))[:count]
             if self.rng.random() < 0.15:  # One bad batch, not one bad clerk.
                 chosen = np.roll(rows, -self.rng.integers(len(rows)))[: len(chosen)]
             if sum(self._apply(slip, column, row, seed) for row in chosen.tolist()):
@@ -147,14 +149,15 @@ class Planter:
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame(self.cells)
 
-    def _misplace(self, row: int) -> None:
+    def _misplace(self, rows: list[int]) -> None:
         """Two cells change places, or some move one column along."""
         names = list(self.schema.kinds)
         first = int(self.rng.integers(len(names)))
         moved = names[first : first + self.rng.choice([2, 2, 2, 3, 4])]
-        given = [self.cells[name][row] for name in moved]
-        for name, text in zip(moved, [*given[1:], given[0]], strict=True):
-            self._set(row, self.schema[name], text, "misplaced")
+        for row in rows:
+            given = [self.cells[name][row] for name in moved]
+            for name, text in zip(moved, [*given[1:], given[0]], strict=True):
+                self._set(row, self.schema[name], text, "misplaced")
 
     @cached_property
     def _ordered(self) -> list[tuple[Column, Column, float]]:

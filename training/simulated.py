@@ -30,7 +30,7 @@ class Simulation:
             self.category: 3, self.follower: 2.5, self.measurement: 3, self.amount: 3.5, self.count: 1.5,
             self.formula: 2, self.constant: 0.4, self.day: 1, self.later_day: 2, self.code: 1.5,
             self.moment: 0.8, self.choices: 0.5, self.flag: 0.8, self.payment: 1.2, self.reference: 1,
-            self.rate: 1, self.rating: 1.5, self.clock: 1,
+            self.rate: 1, self.rating: 1.5, self.clock: 1, self.indicator: 0.8, self.identifier: 2.5,
         }  # fmt: skip
         weights = np.array([*kinds.values()])
         drawn = self.rng.choice(len(kinds), self.rng.integers(2, 11), p=weights / weights.sum())
@@ -223,6 +223,19 @@ class Simulation:
     def flag(self) -> list[str]:
         return self._named(self._skewed(2))
 
+    def indicator(self) -> list[str]:
+        return self._written(1.0 * (self.rng.random(self.rows) < self.rng.uniform(0.04, 0.5)), 0)
+
+    def identifier(self) -> list[str]:
+        """Of one form in every row, as a program hands them out or checks them."""
+        digits = "9" * self.rng.integers(4, 13)
+        form = self._one_of([digits, digits, "999-999-9999", "(999) 999-9999", "99.999.999/9999", "AA99 999"])
+        prefix = self._one_of(["", "", "0", self._filled("A"), self._filled("AAA-")]) * (form == digits)
+        if self.rng.random() < 0.3:
+            domains = [f"{self._word()}.{self._one_of(['com', 'org', 'co.uk'])}" for _ in range(5)]
+            return [f"{self._word()}.{self._word()}@{domains[place]}" for place in self._skewed(5)]
+        return [prefix + self._filled(form) for _ in range(self.rows)]
+
     def code(self) -> list[str]:
         """Of one form or of several, some of them rare: plates, part numbers, addresses."""
 
@@ -264,9 +277,12 @@ class Simulation:
 
     def _named(self, codes: np.ndarray) -> list[str]:
         self.levels.append(codes)
-        style = self._one_of([str.lower, str.title, lambda word: word[:3].upper()])
-        names = np.array([style(self._word()) for _ in range(codes.max() + 1)])
-        return names[codes].tolist()
+        short = self.rng.integers(2 if codes.max() < 12 else 3, 5)
+        style = self._one_of([str.lower, str.title, lambda word: word[:short].upper()])
+        names = [style(self._word()) for _ in range(codes.max() + 1)]
+        if len(names) > 3 and self.rng.random() < 0.15:  # A level like "Other" or "Remote" among codes.
+            names[self.rng.integers(len(names))] = self._word().title()
+        return np.array(names)[codes].tolist()
 
     def _written(self, values: np.ndarray, decimals: int) -> list[str]:
         self.numbers.append(values.round(decimals))

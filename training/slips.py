@@ -97,6 +97,10 @@ def _pick(rng: Generator, options):
     return options[rng.integers(len(options))]
 
 
+def _word(rng: Generator, shortest: int, too_long: int) -> str:
+    return "".join(_pick(rng, "etaoinshrdlucmfp") for _ in range(rng.integers(shortest, too_long)))
+
+
 def _spot(place: Place, pattern: str) -> re.Match[str] | None:
     found = list(re.finditer(pattern, place.text))
     return _pick(place.rng, found) if found else None
@@ -147,7 +151,7 @@ def wild_number(place: Place) -> str:
 
 
 def past_the_end(place: Place) -> str | None:
-    """A little outside a closed scale: a 7 among ratings of 1 to 5, or 130 percent.
+    """Outside a closed scale: a 7 among ratings of 1 to 5, or 130 percent.
 
     A scale is closed at an end if its last tenth holds a twentieth of the rows. Past a tail that thins out,
     such a slip would only teach that every maximum is one.
@@ -158,7 +162,7 @@ def past_the_end(place: Place) -> str | None:
     if not span or np.mean(values >= distinct[-1] - span / 10) < 0.05:
         return None
     step = np.median(np.diff(distinct))
-    past = step * np.ceil(span * np.exp(place.habit.uniform(np.log(0.08), 0)) / step)
+    past = step * np.ceil(span * np.exp(place.habit.uniform(np.log(0.1), np.log(2))) / step)
     return place.write(round(side * (distinct[-1] + past), len(place.text.partition(".")[2])), place.text)
 
 
@@ -203,6 +207,17 @@ def spreadsheet_date(place: Place) -> str | None:
     )
 
 
+def scientific(place: Place) -> str | None:
+    """What a spreadsheet makes of a long code."""
+    return f"{int(place.text):.2E}" if re.fullmatch(r"[0-9]{8,20}", place.text) else None
+
+
+def imputed(place: Place) -> str:
+    """The column's mean where a value was missing, with more decimals than the others have."""
+    decimals = len(place.text.partition(".")[2]) + _pick(place.habit, (1, 2, 6))
+    return place.write(round(np.mean(place.values[np.isfinite(place.values)]), decimals), place.text)
+
+
 def blanked(place: Place) -> str:
     return _pick(place.habit, ("", "", "", "N/A", "null"))
 
@@ -233,6 +248,11 @@ def garbled(place: Place) -> str | None:
     for _ in range(2 + len(place.text) // 25):
         place = replace(place, text=_pick(place.rng, (keyboard_typo, wrong_letters))(place) or place.text)
     return place.text
+
+
+def wrong_mark(place: Place) -> str | None:
+    """A mark left out, doubled or mistyped, as the @ of an address."""
+    return _spliced(place, r"[^\w\s]", lambda mark: _pick(place.habit, ("", "", mark * 2, ".", ",", " ")))
 
 
 def dropped_letter(place: Place) -> str | None:
@@ -269,6 +289,23 @@ def cut_short(place: Place) -> str:
     ]
 
 
+def abbreviated(place: Place) -> str | None:
+    """Calif., CA or NY, among names that are written in full."""
+    words = place.text.split()
+    if len(place.text) < 5 or not "".join(words).isalpha():
+        return None
+    letters = "".join(word[0] for word in words) + place.text[-1] * (len(words) == 1)
+    return _pick(place.habit, (letters.upper(), place.text[: max(3, len(place.text) // 2)].strip() + "."))
+
+
+def spelled_out(place: Place) -> str | None:
+    """Texas, among codes like TX."""
+    if len(place.text) > 4 or not (place.text.isalpha() and place.text.isupper()):
+        return None
+    rng = np.random.default_rng(list(place.text.encode()))
+    return "".join(letter + _word(rng, 1, 4) for letter in place.text).title()
+
+
 def broken_encoding(place: Place) -> str | None:
     if not place.text.isascii():
         return place.text.encode().decode("cp1252", "replace")
@@ -286,11 +323,9 @@ def dummy_code(place: Place) -> str | None:
 
 
 def lost_marks(place: Place) -> str:
-    """A code without its dashes or its leading zeros, or with other marks."""
-    return _pick(
-        place.habit,
-        (lambda t: re.sub(r"\W", "", t), lambda t: t.lstrip("0"), lambda t: re.sub(r"\W", "_", t)),
-    )(place.text)
+    """A code without its dashes, its leading zeros or its prefix, or with other marks."""
+    pattern, new = _pick(place.habit, ((r"\W", ""), (r"^0+", ""), (r"^[A-Z]+\W?(?=\d)", ""), (r"\W", "_")))
+    return re.sub(pattern, new, place.text)
 
 
 def run_together(place: Place) -> str:
@@ -334,7 +369,7 @@ def odd_moment(place: Place) -> str:
 
 
 def foreign_word(place: Place) -> str:
-    word = "".join(_pick(place.rng, "etaoinshrdlucmfp") for _ in range(place.rng.integers(2, 12)))
+    word = _word(place.rng, 2, 12)
     return f"{place.text};{word}" if any(";" in cell for cell in place.column[:50]) else word
 
 
@@ -361,6 +396,7 @@ FILLERS = {zero, number_filler, nines, word_filler, dummy_code, date_filler}
 
 HABITS = FILLERS | {
     power_of_ten, other_unit, wrong_sign, other_case, stray_space, cut_short, day_for_month, broken_encoding,
+    lost_marks, scientific, spreadsheet_date, abbreviated, spelled_out,
 }  # fmt: skip
 """The slips that programs and conventions make. They are three times as likely in a habit."""
 
@@ -385,18 +421,18 @@ _NUMBERS: dict[Slip, float] = {
 _TEXT: dict[Slip, float] = {
     keyboard_typo: 10, wrong_letters: 5, dropped_letter: 7, doubled_letter: 4, swapped_letters: 6,
     other_case: 12, stray_space: 8, cut_short: 7, broken_encoding: 3, word_filler: 7, stray_mark: 2,
-    lost_marks: 3, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
-    garbled: 3, pasted: 2, dummy_code: 3,
+    lost_marks: 6, run_together: 1, spreadsheet_date: 1, blanked: 4, other_row: 18,
+    garbled: 3, pasted: 2, dummy_code: 3, abbreviated: 4, spelled_out: 6, wrong_mark: 6,
 }  # fmt: skip
 _DATES: dict[Slip, float] = {
     wrong_year: 35, day_for_month: 15, date_filler: 15, wrong_digit: 5, dropped_digit: 4, unreadable: 3,
     number_filler: 3, cut_short: 2, blanked: 4, other_row: 12,
 }  # fmt: skip
 SLIPS: dict[str, dict[Slip, float]] = {
-    "number": _NUMBERS,
+    "number": _NUMBERS | {imputed: 2},
     "datetime": _DATES,
     "text": _TEXT,
     "digits": {slip: weight / 2 for slip, weight in _NUMBERS.items()}
-    | {other_row: 25, wrong_digit: 8, lost_marks: 4, dummy_code: 5},
+    | {other_row: 25, wrong_digit: 8, lost_marks: 4, dummy_code: 5, scientific: 4, dropped_digit: 8},
 }
 """For each sort of column, its slips and their weights. "digits" are codes that look like numbers."""

@@ -31,7 +31,7 @@ REAL = (
 )  # fmt: skip
 SIMULATED = (
     "scattered", "contradictions", "bad join", "bad join", "strangers", "strangers", "strangers", "habit",
-    "minority", "small", "habits", "credits",
+    "minority", "small", "habits", "credits", "habits", "habits",
 )  # fmt: skip
 """What each table is made into. The mix is the judge's prior: how often cells are slips.
 A habit is one example however many rows it has, so "habits" gives most columns one each."""

@@ -146,7 +146,7 @@ def test_a_new_merchant_is_no_surprise_where_new_ones_are_common(table_t, tmp_pa
     found = model.score(table.head(500).with_columns(id=pl.col("id") + 10**6, merchant=pl.lit("M77777"))).rows
     assert found["is_outlier"].mean() <= 0.005
     assert found["p_value"].median() > 0.2
-    assert (tmp_path / "model").stat().st_size < 4e6  # The judge takes 1 MB.
+    assert (tmp_path / "model").stat().st_size < 5e6  # The judge takes 2 MB.
 
 
 def test_the_example_has_exactly_its_planted_faults_flagged(example_result):

@@ -282,6 +282,7 @@ def test_a_flag_that_its_row_contradicts_is_not_called_a_typo(rng):
     ("name", "values", "cell", "reason"),
     [
         ("birthMonth", [*map(str, range(1, 13))], "13", "birthMonth is 13; its scale ends at 12"),
+        ("birthMonth", [*map(str, range(1, 13))], "0", "birthMonth is 0; its scale begins at 1"),
         ("passed (%)", [*map(str, range(101))], "130", "passed (%) is 130; its scale ends at 100"),
         ("passed", [f"{n}%" for n in range(101)], "108%", "passed is 108%; its scale ends at 100%"),
     ],
@@ -301,6 +302,7 @@ def test_a_name_gives_no_scale_where_the_values_run_on(rng):
         "term month": rng.choice([3, 6, 12, 24], 2000, p=[0.3, 0.3, 0.37, 0.03]),
         "pay": rng.choice(["100%", "150%", "200%"], 2000, p=[0.88, 0.09, 0.03]),
         "fiscal month": rng.integers(1, 14, 2000),
+        "weekday": rng.choice(7, 2000, p=[0.02, 0.19, 0.19, 0.19, 0.19, 0.19, 0.03]),
         "calls per month": np.append(rng.integers(1, 13, 1980), [13] * 20),
     }
     assert len(scanned([], others=0, **columns)) == 0
@@ -310,3 +312,10 @@ def test_exceptions_to_a_dependency_that_fall_at_random_are_flagged_however_many
     product, names = rng.integers(40, size=4000), np.array(["tools", "paint", "garden", "timber", "lamps"])
     department = names[(product + np.append(rng.integers(1, 5, 80), [0] * 3920)) % 5]
     scanned(range(80), product=[f"P{n:02}" for n in product], department=department, cost=cost(rng, 4000))
+
+
+@pytest.mark.parametrize("wrong", [1, 40])
+def test_an_address_without_its_at_sign(rng, wrong):
+    addresses = [f"{'x' * rng.integers(3, 9)}.{row}{'.@'[row >= wrong]}example.com" for row in range(2000)]
+    found = scanned(range(wrong), contact=addresses, cost=cost(rng, 2000))
+    assert found["reason"][0].endswith("others are e-mail addresses")

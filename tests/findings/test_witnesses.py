@@ -161,15 +161,25 @@ def measured(columns, **measurements):
 
 def test_a_cell_has_no_part_in_the_rates_that_it_is_judged_by():
     rng = np.random.default_rng(0)
-    columns, ways, log_odds = rng.integers(3, size=60), rng.integers(2, size=60), rng.normal(size=60)
-    cells, chances = measured(columns, way=ways), 1 / (1 + np.exp(-log_odds))
-    found = Rates.of(cells, log_odds, 500, 3).measure(cells, log_odds)
+    columns, log_odds = rng.integers(4, size=60), rng.normal(size=60)
+    cells, chances = measured(columns), 1 / (1 + np.exp(-log_odds))
+    found = Rates.of(cells, log_odds, 500, 4).measure(cells, log_odds)
     for cell in range(60):
-        others = chances[(columns == columns[cell]) & (ways == ways[cell]) & (np.arange(60) != cell)]
-        assert found["chance of those alike"][cell] == pytest.approx(
-            (others.sum() + 0.01) / (len(others) + 1)
-        )
-        assert found["slips alike share"][cell] == pytest.approx(np.log((others @ others + 0.01) / 500))
+        others = chances[(columns == columns[cell]) & (np.arange(60) != cell)]
+        assert found["chance in column"][cell] == pytest.approx((others.sum() + 0.01) / (len(others) + 1))
+        slips = sorted((chances[columns == other] ** 2).sum() for other in {*columns} - {columns[cell]})
+        assert found["table slips"][cell] == pytest.approx(np.log(sum(slips[:-1]) / 600 + 0.01))
+
+
+def test_the_mean_of_judges_gives_the_mean_of_their_log_odds():
+    values = np.random.default_rng(0).normal(size=(3, 500))
+    cells = measured([0] * 500, **dict(zip("abc", values, strict=True)))
+    judges = [
+        boosting.boosted(cells, labels, num_trees=5, feature_fraction=1)
+        for labels in (values[2] > 0.5, values[0] + values[1] > 0, values[1] * values[2] > 0)
+    ]
+    mean = np.mean([judge.log_odds(cells) for judge in judges], axis=0)
+    assert_allclose(boosting.mean_of(judges).log_odds(cells), mean, atol=1e-5)
 
 
 def test_a_judge_gives_the_log_odds_of_the_trees_that_it_was_made_from():
@@ -260,4 +270,4 @@ def test_training_examples_are_seeded_and_mark_the_planted_slips(example, tmp_pa
 
 
 def test_the_judges_are_small():
-    assert len((files("oddrow.checks.cells") / "judges.msgpack").read_bytes()) < 1_000_000
+    assert len((files("oddrow.checks.cells") / "judges.msgpack.gz").read_bytes()) < 1_000_000

@@ -15,7 +15,6 @@ from oddrow.checks.cells.reasons import describe
 from oddrow.checks.cells.scene import Scene
 from oddrow.checks.cells.screening import idle_screens, suspects
 from oddrow.checks.cells.witnesses import AnyWitness
-from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.checks.cells.witnesses.context import SUSPECT, WIDEST, evidence_by_column, width_penalty
 from oddrow.checks.cells.witnesses.spread import spreads_of
 from oddrow.checks.wording import Statement
@@ -80,7 +79,7 @@ class Slips(Check, frozen=True):
     def validate(self, schema: Schema, scorer: Scorer) -> None:
         if not isinstance(scorer, AutoScorer):
             raise ValueError("only the default method has witnesses")
-        if self.rates and self.rates.sums.shape != (3, len(schema.columns), WAYS):
+        if self.rates and self.rates.sums.shape != (3, len(schema.columns)):
             raise ValueError("the rates of slips do not match the columns")
         if not 0 <= self.cleanness <= MOST_CLEANNESS:
             raise ValueError("the rate of slips is impossible")

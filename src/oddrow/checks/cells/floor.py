@@ -65,8 +65,10 @@ FLOOR = Floor(
         _LEVEL | {"split by level": (1, 1), "dependency strength": (0.9, _ANY),
                   "outvoted by": (math.log(20), _ANY), "absence": (math.log(4), _ANY),
                   "dependency clumping": (-_ANY, 1)},
-        # A number is past the top of the scale that its column's name gives.
+        # A number is off the scale that its column's name gives.
         {"off its scale": (1, 1)},
+        # Among e-mail addresses, it is none.
+        {"broken address": (1, 1)},
     ),
 )  # fmt: skip
 """They are flagged, after all that the trees are surer of."""

@@ -1,5 +1,6 @@
 """Boosted trees that turn measurements into log odds. They are data, trained once by `python -m training`."""
 
+import gzip
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -129,16 +130,16 @@ def trained() -> Judges:
         dtype, shape, data = saved
         return np.frombuffer(data, dtype).reshape(shape).copy()
 
-    return msgspec.msgpack.decode(
-        (files(__package__) / "judges.msgpack").read_bytes(), type=Judges, dec_hook=array
-    )
+    data = gzip.decompress((files(__package__) / "judges.msgpack.gz").read_bytes())
+    return msgspec.msgpack.decode(data, type=Judges, dec_hook=array)
 
 
 def packed(judges: Judges) -> bytes:
     """What `trained` reads."""
-    return msgspec.msgpack.encode(
+    data = msgspec.msgpack.encode(
         judges, enc_hook=lambda array: (array.dtype.str, array.shape, array.tobytes())
     )
+    return gzip.compress(data, mtime=0)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """How common slips are in each column, by the judge's first word on each cell of the sample.
 
-Errors come in habits: a doubtful cell is likelier a slip beside many sure ones that stand apart in its way.
+Errors come in habits: a doubtful cell is likelier a slip beside many sure ones in its column or its table.
 """
 
 import math
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from oddrow.checks.cells.judge import probability
 from oddrow.checks.cells.measuring import Measured
-from oddrow.checks.cells.witnesses.companions import WAYS
 from oddrow.core.arrays import Floats
 
 _CLEANEST = 0.01
@@ -28,13 +27,12 @@ MOST_CLEANNESS = 5
 class Rates(msgspec.Struct, frozen=True, eq=False):
     rows: int
     sums: Floats
-    """Shape (3, columns, WAYS): of the suspects, their number, their chances, and the squares of those."""
+    """Shape (3, columns): of the suspects, their number, their chances, and the squares of those."""
 
     @classmethod
     def of(cls, cells: Measured, log_odds: Floats, rows: int, width: int) -> "Rates":
-        places = cells.columns * WAYS + cells["way"].astype(np.int64)
-        sums = [np.bincount(places, probability(log_odds) ** power, width * WAYS) for power in range(3)]
-        return cls(rows, np.reshape(sums, (3, width, WAYS)).astype(np.float64))
+        sums = [np.bincount(cells.columns, probability(log_odds) ** power, width) for power in range(3)]
+        return cls(rows, np.array(sums, np.float64))
 
     def cleanness(self, rows: int) -> float:
         """The log of how many times rarer slips are than the judge expects, in a table of so many rows."""
@@ -44,23 +42,14 @@ class Rates(msgspec.Struct, frozen=True, eq=False):
     def measure(self, cells: Measured, log_odds: Floats) -> dict[str, ArrayLike]:
         """The cell's own part is taken out of each sum. Squared chances count the slips, so that many faint
         doubts do not add up to one. The small additions only keep logs and ratios finite."""
-        own = probability(log_odds) ** np.arange(3)[:, None]
-        by_column = self.sums.sum(axis=2)
-        alike = np.maximum(self.sums[:, cells.columns, cells["way"].astype(np.int64)] - own, 0)
-        in_column = np.maximum(by_column[:, cells.columns] - own, 0)
+        suspects, chances, slips = self.sums
+        others = np.maximum(suspects[cells.columns] - 1, 0)
+        their_chances = np.maximum(chances[cells.columns] - probability(log_odds), 0)
         # The worst of the other columns is left out, since one column's own habit says little about another.
-        slips = by_column[2]
         first, second = np.append(np.sort(slips)[::-1], [0, 0])[:2]
-        worst = np.where(slips == first, second, first)
+        elsewhere = slips.sum() - slips - np.where(slips == first, second, first)
         return {
             "first word": log_odds,
-            "slips alike share": np.log((alike[2] + 0.01) / self.rows),
-            "chance of those alike": (alike[1] + 0.01) / (alike[0] + 1),
-            "chance of the likely alike": alike[2] / (alike[1] + 0.5),
-            "column slips": np.log((in_column[2] + 0.01) / self.rows),
-            "column's other slips": np.log((np.maximum(in_column[2] - alike[2], 0) + 0.01) / self.rows),
-            "chance in column": (in_column[1] + 0.01) / (in_column[0] + 1),
-            "table slips": np.log((slips.sum() - slips - worst) / (self.rows + _FEW_ROWS) + _CLEANEST)[
-                cells.columns
-            ],
+            "chance in column": (their_chances + 0.01) / (others + 1),
+            "table slips": np.log(elsewhere / (self.rows + _FEW_ROWS) + _CLEANEST)[cells.columns],
         }

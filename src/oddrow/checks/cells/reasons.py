@@ -69,7 +69,7 @@ def describe(
             [complaint] = complaints(column, scene.parsed.columns[column.name], np.array([finding.row]))
             comparison = rows.wording.misfit(column, text, complaint)
         elif cells["off its scale"][cell] > 0:
-            comparison = _off_its_scale(witnesses, column, text)
+            comparison = _off_its_scale(witnesses, column, text, scene.values(column)[finding.row])
         elif cells["serial distance"][cell] > math.log1p(1):
             comparison = _out_of_range(witnesses, column, text)
         elif signs[cell] == "order":
@@ -119,11 +119,12 @@ def _misspelt(finding: Finding, text: str, comparison: Statement) -> Statement:
     )
 
 
-def _off_its_scale(witnesses: Sequence[Witness], column: Column, text: str) -> Statement:
-    top = column.show(0, one_of(witnesses, Scales).tops[column.name])
-    return Statement(
-        f"at most {top}", f"{column.name} is {clipped(text.strip())}", f"its scale ends at {top}"
-    )
+def _off_its_scale(witnesses: Sequence[Witness], column: Column, text: str, value: float) -> Statement:
+    subject = f"{column.name} is {clipped(text.strip())}"
+    if value <= 0:
+        return Statement("at least 1", subject, "its scale begins at 1")
+    top = column.show(0, one_of(witnesses, Scales).ends[column.name][1])
+    return Statement(f"at most {top}", subject, f"its scale ends at {top}")
 
 
 def _out_of_range(witnesses: Sequence[Witness], column: Column, text: str) -> Statement:

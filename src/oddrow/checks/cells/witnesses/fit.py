@@ -15,6 +15,7 @@ from oddrow.checks.misfits import complaints
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
 from oddrow.columns.schema import Schema
+from oddrow.columns.shapes import EMAIL
 from oddrow.columns.text import Text
 from oddrow.core.arrays import Floats, Ints
 from oddrow.core.findings import Cause
@@ -87,14 +88,20 @@ class Fit(Witness, frozen=True):
             found = complaints(column, scene.parsed.columns[column.name], rows)
             cause[misfits[own]] = [_CAUSES.index(complaint.cause) for complaint in found]
             fingerprints[misfits[own]] = _fingerprints(scene, column, rows)
-        kind, required, wraps = cells.of_columns(
-            lambda c: (_KINDS.index(c.kind()), c.required, any(each.cyclic for each in c.features[:1]))
+        kind, required, wraps, emails = cells.of_columns(
+            lambda c: (
+                _KINDS.index(c.kind()),
+                c.required,
+                any(each.cyclic for each in c.features[:1]),
+                isinstance(c, Category | Text) and c.shape == EMAIL,
+            )
         )
         yield ALL, {
             "blank": cells.blank,
             "misfit": cells.misfit,
             "misfit cause": cause,
             "blank where required": cells.blank * required,
+            "broken address": cells.misfit * emails,
             "kind": kind,
             "wraps at midnight": wraps,
             "columns": np.log(np.count_nonzero(scene.schema.first_features >= 0)),

@@ -16,7 +16,7 @@ from oddrow.checks.cells.witnesses.base import RARE, Screens, Testimony, Witness
 from oddrow.columns import privacy
 from oddrow.columns.base import Column
 from oddrow.columns.category import Category
-from oddrow.columns.spelling import COMMONER, MOST_TARGETS, digits_masked
+from oddrow.columns.spelling import COMMON_ROWS, COMMONER, MOST_TARGETS, digits_masked
 from oddrow.core.arrays import Bools, Floats, Ints
 
 _FARTHEST = 0.5
@@ -25,8 +25,8 @@ _LONGEST, _LONGEST_FILLER = 200, 20
 """In characters. Longer texts are slow to compare, and are no levels or fillers."""
 _NEAR_RATIO, _PREFIX_RATIO = 1, 2
 """The screen: the log of how many times commoner a near level must be, or one that begins with the value."""
-_COMMON_ROWS, _CROWDED = 5, 0.25
-"""For `crowding`: the rows of a common level, and the share of its characters within which another lies."""
+_CROWDED = 0.25
+"""For `crowding`: the share of a level's characters within which another lies."""
 _COMMON_TRIED, _RARE_TRIED = 100, 500
 """Levels enough to measure those shares."""
 _FILLER = re.compile(
@@ -123,9 +123,9 @@ class Neighbours(Witness, frozen=True):
         for column in sample.schema.by_name:
             if isinstance(column, Category) and (words := Vocabulary(column)).targets:
                 common = [
-                    level for level in words.targets[:_COMMON_TRIED] if words.counts[level] >= _COMMON_ROWS
+                    level for level in words.targets[:_COMMON_TRIED] if words.counts[level] >= COMMON_ROWS
                 ]
-                rare = [level for level, rows in words.counts.items() if rows < _COMMON_ROWS][:_RARE_TRIED]
+                rare = [level for level, rows in words.counts.items() if rows < COMMON_ROWS][:_RARE_TRIED]
                 shares = [
                     np.array([near.edit_share <= _CROWDED for near in words.near(levels)])
                     for levels in (common, rare)

@@ -1,4 +1,4 @@
-"""Whether a number lies past the top of the scale that its column's name gives: month 13, or 130 percent."""
+"""Whether a number lies off the scale that its column's name gives: month 0 or 13, or 130 percent."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -15,14 +15,16 @@ from oddrow.columns.schema import Schema
 
 # A name may mislead, as "term month" and "percent of target" do, so the values must fill the scale and stop
 # at its top. These numbers are judgements.
-_MOST_ABOVE, _STEEP = 0.04, 4
-"""The share of rows that may lie above it, and how many times as many its last tenth must hold."""
+_MOST_OUTSIDE, _STEEP = 0.04, 4
+"""The share of rows that may lie past an end, and how many times as many its last tenth must hold."""
 _EVEN = 0.1
 """Each month, day or hour has at least this part of an equal share of the rows. Durations come in steps."""
 _FEWEST_SHARES, _THINNER = 10, 20
 """The distinct values in the last tenth of a scale of shares, and how many times fewer the next may have."""
 _ROUNDING = 1.002
 """Shares that were rounded can add up to 100.1."""
+_HOURS = 24
+"""They are the one scale of the calendar that begins at 0 whatever it ends at."""
 
 
 class Scales(Witness, frozen=True):
@@ -30,41 +32,54 @@ class Scales(Witness, frozen=True):
 
     taught = False
 
-    tops: dict[str, float]
+    ends: dict[str, tuple[bool, float]]
+    """Of each scale: whether it is known to begin at 1, and its top."""
 
     @classmethod
     def learn(cls, sample: Scene) -> Self:
         numbers = (column for column in sample.schema.by_name if isinstance(column, Number))
-        return cls(tops={column.name: top for column in numbers if (top := _top(column, sample))})
+        return cls(ends={column.name: ends for column in numbers if (ends := _ends(column, sample))})
 
     def validate(self, schema: Schema) -> None:
-        if not all(name in schema.kinds and isinstance(schema[name], Number) for name in self.tops):
+        if not all(name in schema.kinds and isinstance(schema[name], Number) for name in self.ends):
             raise ValueError("a scale is of no column")
 
     def suspects(self, scene: Scene, muted: Collection[str]) -> Iterator[Screens]:
-        if self.tops:
-            yield self.prepared(Scales._above, scene).screens(scene, ALL, [])
+        if self.ends:
+            yield self.prepared(Scales._outside, scene).screens(scene, ALL, [])
 
     def measure(self, cells: Selection) -> Testimony:
-        if self.tops:
-            tops = cells.of_columns(lambda column: self.tops.get(column.name, math.nan))
-            yield ALL, {"off its scale": cells.values >= _ROUNDING * tops}
+        if self.ends:
+            from_one, tops = cells.of_columns(lambda column: self.ends.get(column.name, (False, math.nan)))
+            yield (
+                ALL,
+                {"off its scale": (cells.values >= _ROUNDING * tops) | (from_one * (cells.values <= 0) > 0)},
+            )
 
-    def _above(self, scene: Scene) -> Ranges:
-        tops = self.tops.items()
-        return Ranges.of([(scene.feature(scene.schema[n]), _ROUNDING * top, math.inf, "") for n, top in tops])
+    def _outside(self, scene: Scene) -> Ranges:
+        ranges = []
+        for name, (from_one, top) in self.ends.items():
+            feature = scene.feature(scene.schema[name])
+            ranges += [(feature, _ROUNDING * top, math.inf, ""), *[(feature, -math.inf, 0, "")] * from_one]
+        return Ranges.of(ranges)
 
 
-def _top(column: Number, sample: Scene) -> float | None:
+def _ends(column: Number, sample: Scene) -> tuple[bool, float] | None:
     whole = 1 if column.percent else names.share_top(column.name)
     if not (top := whole or names.calendar_top(column.name)):
         return None
     values, rows, _ = sample.distinct(column)
     above, filled = values >= _ROUNDING * top, rows[~np.isnan(values)].sum()
     last, following = (values >= 0.9 * top) & ~above, np.count_nonzero(above & (values <= 1.1 * top))
-    if whole:
-        fills = last.sum() >= _FEWEST_SHARES
-    else:
-        fills = np.isin(np.arange(1, top), values[rows >= _EVEN * filled / top]).all()
-    stops = rows[above].sum() <= min(_MOST_ABOVE * filled, rows[last].sum() / _STEEP)
-    return float(top) if fills and stops and following <= max(last.sum() / _THINNER, 1) else None
+    most_outside, usual = (
+        min(_MOST_OUTSIDE * filled, rows[last].sum() / _STEEP),
+        values[rows >= _EVEN * filled / top],
+    )
+    fills = last.sum() >= _FEWEST_SHARES if whole else np.isin(np.arange(1, top), usual).all()
+    if not fills or rows[above].sum() > most_outside or following > max(last.sum() / _THINNER, 1):
+        return None
+    # A count from 0 stops one short of the top. So where both occur, the far rarer one is wrong.
+    below = rows[values <= 0].sum()
+    return bool(
+        not whole and top != _HOURS and below <= most_outside and 2 * below < rows[values == top].sum()
+    ), float(top)
