@@ -129,3 +129,13 @@ def test_a_lone_refund_keeps_its_sign_but_a_height_does_not(rng, name, form):
     result = oddrow.scan(table)
     assert result.findings.filter(pl.col("row") < 2)["cause"].to_list() == ["sign", "sign"]
     assert result.cleaned().equals(table.with_columns(pl.col("height").abs()))
+
+
+def test_an_identifier_that_is_read_as_a_number_is_not_rescaled(rng):
+    numbers = rng.normal(500_000, 20_000, 2000).round()
+    numbers[0] *= 100
+    table = pl.DataFrame({"part_id": numbers, "cost": cost(rng, 2000)})
+    result = oddrow.scan(table, types={"part_id": "number"})
+    assert result.findings.filter(row=0)["cause"].to_list() == ["scale"]
+    assert result.cleaned().equals(table)
+    assert oddrow.scan(table.rename({"part_id": "mass"})).cleaned()["mass"][0] == numbers[0] / 100

@@ -149,7 +149,7 @@ def _has_refunds(witnesses: Sequence[Witness], column: Column) -> bool:
 
 def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, cell: int) -> bool:
     """An identifier is never changed to one that is merely near it, and a well-formed one not at all. A level
-    that differs from its suggestion only in digits counts as one.
+    that differs from its suggestion only in digits counts as one, and so does a number with a code's name.
 
     Nor is a cell that stands apart in a way that nearly always goes with a label in its row. Such cells may
     be a group of their own, as a region with its own codes is. A number that many rows hold may be a tier of
@@ -163,7 +163,9 @@ def _may_change(column: Column, cause: Cause, repair: Repair, cells: Measured, c
         return False
     if cells["same value"][cell] >= _COMMON and not (misfit or repair.from_row or cause is Cause.FILLER):
         return False
-    is_code = column.identifies or (repair.renumbered and isinstance(column, Category))
+    is_code = column.identifies or (
+        repair.renumbered if isinstance(column, Category) else names.names_a_code(column.name)
+    )
     if is_code and cause is not Cause.SPELLING:
         return repair.from_row and (misfit or (rare_form and not repair.same_form))
     return misfit or cause not in _MERELY_ODD
