@@ -51,16 +51,16 @@ class Scales(Witness, frozen=True):
     def measure(self, cells: Selection) -> Testimony:
         if self.ends:
             from_one, tops = cells.of_columns(lambda column: self.ends.get(column.name, (False, math.nan)))
-            yield (
-                ALL,
-                {"off its scale": (cells.values >= _ROUNDING * tops) | (from_one * (cells.values <= 0) > 0)},
-            )
+            below = (from_one > 0) & (cells.values <= 0)
+            yield ALL, {"off its scale": below | (cells.values >= _ROUNDING * tops)}
 
     def _outside(self, scene: Scene) -> Ranges:
         ranges = []
         for name, (from_one, top) in self.ends.items():
             feature = scene.feature(scene.schema[name])
-            ranges += [(feature, _ROUNDING * top, math.inf, ""), *[(feature, -math.inf, 0, "")] * from_one]
+            ranges.append((feature, _ROUNDING * top, math.inf, ""))
+            if from_one:
+                ranges.append((feature, -math.inf, 0, ""))
         return Ranges.of(ranges)
 
 
@@ -71,15 +71,12 @@ def _ends(column: Number, sample: Scene) -> tuple[bool, float] | None:
     values, rows, _ = sample.distinct(column)
     above, filled = values >= _ROUNDING * top, rows[~np.isnan(values)].sum()
     last, following = (values >= 0.9 * top) & ~above, np.count_nonzero(above & (values <= 1.1 * top))
-    most_outside, usual = (
-        min(_MOST_OUTSIDE * filled, rows[last].sum() / _STEEP),
-        values[rows >= _EVEN * filled / top],
-    )
+    most_outside = min(_MOST_OUTSIDE * filled, rows[last].sum() / _STEEP)
+    usual = values[rows >= _EVEN * filled / top]
     fills = last.sum() >= _FEWEST_SHARES if whole else np.isin(np.arange(1, top), usual).all()
     if not fills or rows[above].sum() > most_outside or following > max(last.sum() / _THINNER, 1):
         return None
     # A count from 0 stops one short of the top. So where both occur, the far rarer one is wrong.
-    below = rows[values <= 0].sum()
-    return bool(
-        not whole and top != _HOURS and below <= most_outside and 2 * below < rows[values == top].sum()
-    ), float(top)
+    below, at_top = rows[values <= 0].sum(), rows[values == top].sum()
+    from_one = not whole and top != _HOURS and below <= most_outside and 2 * below < at_top
+    return bool(from_one), float(top)
